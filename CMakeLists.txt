@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.22)
+project(Roam VERSION 0.1.0 LANGUAGES C
+    DESCRIPTION "A server cluster for one seamless multiplayer world")
+
+# A project that pulls Roam in gets the client library alone, unless it asks for more.
+option(ROAM_SERVER "Build the servers and the roam command" ${PROJECT_IS_TOP_LEVEL})
+option(ROAM_TESTS "Build the tests and benchmarks" OFF)
+option(ROAM_WERROR "Treat compiler warnings as errors" OFF)
+set(ROAM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(GNUInstallDirs)
+include(cmake/Modules.cmake)
+
+foreach(folder common/base proto common/world common/wire common/view client)
+    roam_add_folder(${folder})
+endforeach()
+
+if(ROAM_SERVER)
+    foreach(folder common/nav common/load common/token common/cluster common/script common/node
+            common/http gateway space tools deploy)
+        roam_add_folder(${folder})
+    endforeach()
+endif()
+
+if(ROAM_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,58 @@
+# Compiler settings, and the functions that turn a folder into a library or a program.
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+# Assertions guard our own invariants and are cheap, so optimised builds keep them.
+if(NOT MSVC)
+    set(CMAKE_C_FLAGS_RELEASE "-O2")
+endif()
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_compile_definitions(_GNU_SOURCE ROAM_VERSION_TEXT="${PROJECT_VERSION}")
+if(NOT MSVC)
+    # Fused multiply-adds would make floating-point results differ between processors.
+    add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wstrict-prototypes
+        -Wmissing-prototypes -Wformat=2 -Wvla)
+    if(ROAM_WERROR)
+        add_compile_options(-Werror)
+    endif()
+endif()
+if(ROAM_SANITIZE)
+    add_compile_options(-fsanitize=${ROAM_SANITIZE} -fno-sanitize-recover=all -g1)
+    add_link_options(-fsanitize=${ROAM_SANITIZE})
+endif()
+
+find_package(PkgConfig)
+
+function(roam_add_folder folder)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+        add_subdirectory(${folder})
+    endif()
+endfunction()
+
+# roam_module(NAME FOLDER [LIBRARY...]): the static library roam_NAME, from the C files in FOLDER.
+function(roam_module name folder)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+    add_library(roam_${name} STATIC ${sources})
+    target_include_directories(roam_${name} PUBLIC ${PROJECT_SOURCE_DIR}/common
+        ${PROJECT_SOURCE_DIR})
+    target_link_libraries(roam_${name} PUBLIC ${ARGN})
+    set_property(GLOBAL APPEND PROPERTY ROAM_MODULES roam_${name})
+endfunction()
+
+# roam_require(NAME MODULE): the target PkgConfig::NAME, from the pkg-config module MODULE.
+function(roam_require name module)
+    if(NOT TARGET PkgConfig::${name})
+        pkg_check_modules(${name} QUIET IMPORTED_TARGET GLOBAL ${module})
+        if(NOT ${name}_FOUND)
+            message(FATAL_ERROR "${module} is missing; deploy/setup.sh installs it")
+        endif()
+    endif()
+endfunction()
