@@ -16,7 +16,7 @@ foreach(folder common/base proto common/world common/wire common/view client)
 endforeach()
 
 if(ROAM_SERVER)
-    foreach(folder common/nav common/load common/token common/cluster common/script common/node
+    foreach(folder common/nav common/load common/token common/cluster common/script common/directory common/node
             common/http gateway space tools deploy)
         roam_add_folder(${folder})
     endforeach()

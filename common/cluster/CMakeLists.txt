@@ -1,0 +1,1 @@
+roam_module(cluster . roam_wire roam_proto_cluster)

@@ -1,0 +1,76 @@
+// A process as a member of the cluster: its lease, its clock, its peers, and its requests to the
+// directory. Gateways and spaces share all of this.
+#pragma once
+
+#include "base/arena.h"
+#include "cluster/clock.h"
+#include "cluster/core.h"
+#include "cluster/peers.h"
+#include "proto/directory.pb-c.h"
+#include "world/world.h"
+
+enum { NOTICES_MAX = 256 };
+
+// What the gateway or the space adds. Any of these may be NULL.
+typedef struct {
+    void *self;
+    void (*fill_beat)(void *self, Roam__Beat *beat);
+    void (*beat_answered)(void *self, const Roam__BeatReply *reply);
+    // The reply to member_ask().
+    void (*answered)(void *self, const Roam__DirectoryReply *reply);
+    void (*commanded)(void *self, const Roam__Command *command);
+    peer_hooks_t peers;
+} member_hooks_t;
+
+typedef struct member {
+    member_config_t config;
+    const world_t *world;
+    member_hooks_t hooks;
+    outbox_t outbox;
+    figures_t figures;
+    core_status_t status;
+    cluster_clock_t clock;
+    peers_t peers;
+    arena_t arena;
+
+    uint64_t now_us;
+    // Time that this process has been running. A stall of its own counts for little, so it never
+    // takes its own absence for another's.
+    uint64_t awake_us;
+    // Awake time during which the directory was there. Grace periods run on it.
+    uint64_t grace_clock_us;
+    bool directory_away, directory_settling;
+    bool departing, exited;
+
+    Roam__Member self;
+    uint64_t next_request, unanswered;
+    uint64_t beat_request, depart_request; // Zero unless one is unanswered.
+    uint64_t beat_sent_us, figures_due_us, stop_began_us;
+    uint64_t directory_time_us, command_cursor;
+    buffer_t notices;
+    size_t notice_count;
+} member_t;
+
+void member_init(member_t *member, Roam__Role role, const member_config_t *config,
+                 const world_t *world, member_hooks_t hooks, uint64_t now_us);
+void member_free(member_t *member);
+
+// Tell it the time before anything else, on every way into a core.
+void member_set_time(member_t *member, uint64_t now_us);
+void member_link_received(member_t *member, bytes_t batch);
+void member_directory_replied(member_t *member, bytes_t reply);
+// Beats, and sends what is due on the links. Call it last. Returns the next deadline.
+uint64_t member_advance(member_t *member);
+
+// Zero until the member has joined.
+uint64_t member_cluster_time_us(const member_t *member);
+
+// Returns the request's id, or zero if too many are unanswered.
+uint64_t member_ask(member_t *member, Roam__DirectoryRequest *request);
+// Adds to the operators' event stream. `fields` are names and values in turn.
+void member_notice(member_t *member, const char *kind, const char *const *fields, size_t count);
+
+// Tells peers and the directory that this process is on its way out. The core sees it in
+// `status.stopping`, and calls member_depart() when it is done.
+void member_stop(member_t *member);
+void member_depart(member_t *member);

@@ -1,0 +1,39 @@
+// Protobuf messages to and from bytes, and frames on a stream.
+#pragma once
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "base/arena.h"
+#include "base/bytes.h"
+
+enum {
+    PROTOCOL_VERSION = 1,
+    CLIENT_FRAME_MAX = 4096,
+    SERVER_FRAME_MAX = 256 * 1024,
+    MAP_CHUNK_MAX = 16 * 1024,
+    NAME_SIZE_MAX = 64, // Bytes of a display name or of a token's subject.
+    RESUME_SECRET_SIZE = 16,
+};
+
+// `message` is any protobuf-c struct.
+void message_pack(buffer_t *out, const void *message);
+// The same, after a varint size.
+void message_frame(buffer_t *out, const void *message);
+
+// NULL if the bytes are malformed or the arena is too small. Resetting the arena frees the result.
+void *message_unpack(const ProtobufCMessageDescriptor *type, bytes_t bytes, arena_t *arena);
+
+typedef enum { FRAME_READY, FRAME_INCOMPLETE, FRAME_TOO_LARGE } frame_verdict_t;
+
+// Takes the first frame off `stream`, if all of it is there.
+frame_verdict_t frame_take(bytes_t *stream, size_t size_max, bytes_t *frame);
+
+static inline bytes_t bytes_of_field(ProtobufCBinaryData field)
+{
+    return (bytes_t){field.data, field.len};
+}
+
+static inline ProtobufCBinaryData field_of_bytes(bytes_t bytes)
+{
+    return (ProtobufCBinaryData){bytes.size, (uint8_t *)bytes.data};
+}

@@ -1,0 +1,71 @@
+// The players that a gateway answers for, from login to logout: their terms, their newest records,
+// the inputs after those, and the spaces that they are attached to. Connections are not its job.
+#pragma once
+
+#include "cluster/member.h"
+#include "proto/client.pb-c.h"
+#include "wire/message.h"
+
+enum { PLAYER_ID_SIZE = sizeof "guest:" + NAME_SIZE_MAX, CLAIMS_SIZE_MAX = 1024 };
+
+typedef struct sessions sessions_t;
+typedef struct session session_t;
+
+// Who is at the door, already checked.
+typedef struct {
+    char player[PLAYER_ID_SIZE]; // A token's subject, or "guest:<name>".
+    char name[NAME_SIZE_MAX + 1];
+    uint64_t entity;  // A secure hash of `player`: not zero, and with the top bit clear.
+    uint64_t session; // A secure hash of the resume secret: not zero.
+    bool guest, resume;
+    uint64_t capabilities;
+    uint32_t first_input;
+    bytes_t claims; // JSON, for the world's script.
+} login_t;
+
+// The way back to a connection. `client` is what sessions_login() was given. None of these may
+// call back into the sessions, and none is called from sessions_login().
+typedef struct {
+    void *self;
+    void (*welcome)(void *self, void *client, bool rolled_back);
+    // One whole frame. It must be delivered, or the connection must end.
+    void (*send)(void *self, void *client, bytes_t frame);
+    // The session is gone, or no longer this client's: forget it, say goodbye and close.
+    void (*dismiss)(void *self, void *client, Roam__Reason reason, const char *text);
+} door_t;
+
+// It owns the gateway's member, which the caller feeds.
+sessions_t *sessions_new(const member_config_t *config, const world_t *world, door_t door,
+                         uint64_t now_us);
+void sessions_destroy(sessions_t **sessions);
+member_t *sessions_member(sessions_t *sessions);
+// Includes those that are logging in or waiting for a resume.
+size_t sessions_count(const sessions_t *sessions);
+
+// Runs the timers, then member_advance(), and returns the next deadline. Once the member is
+// stopping, it dismisses every client with MOVE_ON and departs.
+uint64_t sessions_advance(sessions_t *sessions);
+
+// Ends in a welcome or a dismissal.
+session_t *sessions_login(sessions_t *sessions, void *client, const login_t *login);
+
+typedef enum {
+    INPUTS_ACCEPTED,
+    INPUTS_MALFORMED,
+    INPUTS_OUT_OF_ORDER,
+    INPUTS_TOO_MANY, // More are unacknowledged than any honest client has.
+} inputs_verdict_t;
+
+// Only after the welcome. It checks every field.
+inputs_verdict_t sessions_inputs(sessions_t *sessions, session_t *session,
+                                 const Roam__Inputs *inputs);
+
+// While a client is congested, its space skips its snapshots.
+void sessions_congest(sessions_t *sessions, session_t *session, bool congested);
+
+// Logs out. The dismissal follows once the player is saved.
+void sessions_leave(sessions_t *sessions, session_t *session);
+
+// The connection is gone: forget the session. The player waits out the grace period, unless it
+// was leaving.
+void sessions_detach(sessions_t *sessions, session_t *session);

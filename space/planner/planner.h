@@ -1,0 +1,19 @@
+// Who should own each region: a pure function of loads, spaces and the present owners.
+#pragma once
+
+#include "cluster/core.h"
+#include "proto/directory.pb-c.h"
+#include "world/world.h"
+
+typedef struct {
+    const world_t *world;
+    const uint32_t *loads;        // By region index.
+    Roam__Member *const *members; // Gateways among them are ignored.
+    size_t member_count;
+    Roam__Pin *const *pins;
+    size_t pin_count;
+} planner_input_t;
+
+// Rewrites `owners`, by region index, and returns how many it changed. An owner that is zero,
+// draining or not a member loses its regions, if any other space can take them.
+size_t planner_plan(const planner_input_t *input, node_id_t *owners);
