@@ -1,0 +1,18 @@
+// World files. docs/world.md describes them.
+#pragma once
+
+#include "world/world.h"
+
+// Reads a world file and the files that it names. NULL, with "file:line: cause", if any is at
+// fault. Release the world with world_destroy().
+world_t *world_load(const char *path, failure_t *failure);
+
+// Where a world's files come from. `read` appends the whole file to `contents`, or says why not.
+typedef struct {
+    bool (*read)(void *context, const char *path, size_t size_max, buffer_t *contents,
+                 failure_t *failure);
+    void *context;
+} file_source_t;
+
+// As world_load(), with every file, the first included, taken from `source`.
+world_t *world_load_from(file_source_t source, const char *path, failure_t *failure);

@@ -1,0 +1,1 @@
+roam_module(world . roam_base)

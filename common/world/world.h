@@ -1,0 +1,116 @@
+// A whole world as a server holds it: the rules, the maps, and the places on them.
+//
+//     world_t *world = world_new();
+//     world->rules.mode = MOVEMENT_MODE_REPORTED;
+//     uint32_t plain = world_add_map(world, "plain", map_new_flat(bounds), 256000);
+//     world_add_spawn(world, spawn_at(plain, 250000, 250000));
+//     if (!world_finish(world, &failure)) ...
+//
+// After world_finish() it is read-only. load/load.h builds one from a file.
+#pragma once
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "world/region.h"
+
+enum {
+    WORLD_REGION_SIZE_DEFAULT_MM = 256000,
+    WORLD_VIEW_CAP_MAX = 4000,
+    WORLD_PLACES_MAX = 4096, // Of spawns, of portals and of zones.
+    // As a height: on the lowest floor that has room for a body.
+    WORLD_ON_GROUND = INT32_MIN,
+};
+
+// A piece of a map between two heights, both included.
+typedef struct {
+    uint32_t map;
+    rect_t area;
+    int32_t min_y_mm, max_y_mm;
+} volume_t;
+
+// A volume of every height.
+static inline volume_t volume_over(uint32_t map, rect_t area)
+{
+    return (volume_t){map, area, INT32_MIN, INT32_MAX};
+}
+
+static inline bool volume_contains(const volume_t *volume, uint32_t map, vec3_t feet_mm)
+{
+    return volume->map == map && rect_contains(volume->area, feet_mm) &&
+           feet_mm.y >= volume->min_y_mm && feet_mm.y <= volume->max_y_mm;
+}
+
+// A new player starts anywhere open in the area.
+typedef struct {
+    uint32_t map;
+    rect_t area;
+    int32_t y_mm; // Or WORLD_ON_GROUND.
+} spawn_t;
+
+static inline spawn_t spawn_at(uint32_t map, int32_t x_mm, int32_t z_mm)
+{
+    return (spawn_t){map, {x_mm, z_mm, x_mm + 1, z_mm + 1}, WORLD_ON_GROUND};
+}
+
+typedef struct {
+    volume_t entrance;
+    uint32_t to_map;
+    vec3_t to_mm; // world_finish() replaces a y of WORLD_ON_GROUND with the height.
+    uint16_t to_yaw;
+} portal_t;
+
+typedef struct {
+    char name[RULES_NAME_SIZE];
+    volume_t volume;
+} zone_t;
+
+typedef struct {
+    rules_t rules;
+    uint32_t view_cap;           // The most entities that one client is told about.
+    uint32_t client_bytes_per_s; // The budget for one client's snapshots.
+    map_t *maps[RULES_MAPS_MAX]; // As rules.maps.
+    buffer_t map_blobs[RULES_MAPS_MAX];
+    ARRAY(spawn_t) spawns;
+    ARRAY(portal_t) portals;
+    ARRAY(zone_t) zones;
+
+    // Set by world_finish().
+    buffer_t rules_blob;
+    uint32_t region_count;
+    uint64_t hash; // Of all the above. Processes with the same hash run the same world.
+} world_t;
+
+// Default settings, and no maps.
+world_t *world_new(void);
+void world_destroy(world_t **world);
+
+// Takes the map over and returns its index. There must be room for it: see RULES_MAPS_MAX.
+uint32_t world_add_map(world_t *world, const char *name, map_t *map, int32_t region_size_mm);
+void world_add_spawn(world_t *world, spawn_t spawn);
+void world_add_portal(world_t *world, portal_t portal);
+void world_add_zone(world_t *world, const char *name, volume_t volume);
+// Checks the whole and computes what follows from it. Call it again after any change.
+bool world_finish(world_t *world, failure_t *failure);
+
+// The checks of world_finish() one at a time, for a loader that wants to name the line at fault.
+bool world_check_map(const world_t *world, uint32_t map, failure_t *failure);
+bool world_check_spawn(const world_t *world, const spawn_t *spawn, failure_t *failure);
+bool world_check_portal(const world_t *world, const portal_t *portal, failure_t *failure);
+
+// The map's index, or -1.
+int world_find_map(const world_t *world, const char *name);
+// NULL if there is none of that name.
+const zone_t *world_find_zone(const world_t *world, const char *name);
+
+// Picks one of the spawns and a place in it; with no spawns, anywhere open on the first map.
+void world_spawn(const world_t *world, random_t *random, uint32_t *map, vec3_t *position_mm);
+// Picks an open place in one area. False if many tries found none.
+bool world_pick_place(const world_t *world, const spawn_t *spawn, random_t *random,
+                      vec3_t *position_mm);
+// The portal that these feet are in, or NULL. No portal leads into another.
+const portal_t *world_portal_at(const world_t *world, uint32_t map, vec3_t position_mm);
+// Whether the map exists and a body fits there.
+bool world_position_is_valid(const world_t *world, uint32_t map, vec3_t position_mm);
+
+// How far beyond its ground a space needs ghosts. No region is smaller than this.
+int32_t world_ghost_reach_mm(const world_t *world);
