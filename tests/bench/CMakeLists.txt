@@ -1,0 +1,10 @@
+# Each C file in this folder is one program, bench_<name>, linked with every module.
+file(GLOB programs CONFIGURE_DEPENDS *.c)
+get_property(modules GLOBAL PROPERTY ROAM_MODULES)
+add_custom_target(benchmarks)
+foreach(program ${programs})
+    get_filename_component(name ${program} NAME_WE)
+    add_executable(bench_${name} ${program})
+    target_link_libraries(bench_${name} PRIVATE ${modules} m)
+    add_dependencies(benchmarks bench_${name})
+endforeach()
