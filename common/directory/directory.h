@@ -1,0 +1,48 @@
+// The directory on a real Redis: it answers the requests of proto/directory.proto with Lua scripts.
+// docs/redis.md has the keys and the rules.
+//
+// Every call blocks, for a few timeouts at most, and a directory belongs to one thread at a time.
+// The process must ignore SIGPIPE.
+#pragma once
+
+#include "base/bytes.h"
+#include "base/failure.h"
+
+#define DIRECTORY_URL_DEFAULT "redis://127.0.0.1:6390"
+#define DIRECTORY_PREFIX_DEFAULT "roam"
+
+enum { DIRECTORY_ADDRESS_SIZE = 64 };
+
+typedef struct directory directory_t;
+
+// A field that is zero takes its default.
+typedef struct {
+    // redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], or unix://[[USER]:PASSWORD@]/PATH[?db=N]
+    const char *url;
+    const char *prefix;  // Of every key, so that worlds can share a Redis.
+    uint32_t timeout_ms; // For connecting, and for each wait on a reply. One second by default.
+} directory_config_t;
+
+// Does not connect yet. NULL if the URL or the prefix is malformed.
+directory_t *directory_open(const directory_config_t *config, failure_t *failure);
+void directory_close(directory_t **directory);
+
+// Connects now, signs in and loads the scripts. Call it again to wait for a Redis that is starting.
+// No failure from this module shows the password.
+bool directory_check(directory_t *directory, failure_t *failure);
+
+// Where Redis is, without user or password.
+const char *directory_location(const directory_t *directory);
+
+// The numeric address, without a port, from which this host reaches Redis: a good guess at where
+// peers can reach this host. Loopback for a Unix socket. False if there is no connection.
+bool directory_local_address(const directory_t *directory, char address[DIRECTORY_ADDRESS_SIZE]);
+
+// Runs packed DirectoryRequests in order, in one round trip, and replaces each of `replies` with a
+// packed DirectoryReply. Whatever goes wrong becomes an `away` reply. It reconnects and reloads its
+// scripts by itself; just after a failed attempt it answers `away` without trying.
+void directory_run(directory_t *directory, const bytes_t *requests, size_t count,
+                   buffer_t *replies);
+
+// For tests of rules that depend on time: scripts take this for the time, unless it is zero.
+void directory_pretend_time(directory_t *directory, uint64_t time_us);

@@ -1,0 +1,36 @@
+// The directory in memory, for the simulator. It passes the same contract tests as the scripts on
+// a real Redis, and is compared with them on random histories (tests/e2e/directory_test.c).
+#pragma once
+
+#include "cluster/core.h"
+#include "proto/directory.pb-c.h"
+
+typedef struct directory_model directory_model_t;
+
+directory_model_t *directory_model_new(void);
+void directory_model_destroy(directory_model_t **model);
+
+// Runs one packed DirectoryRequest, and replaces `reply` with a packed DirectoryReply.
+// `time_us` is the directory's clock, and not zero.
+void directory_model_serve(directory_model_t *model, bytes_t request, uint64_t time_us,
+                           buffer_t *reply);
+
+// A Redis that comes back older: clone it at one time, and rewind to the clone at a later one.
+directory_model_t *directory_model_clone(const directory_model_t *model);
+void directory_model_rewind(directory_model_t *model, const directory_model_t *older);
+// A Redis that comes back with nothing.
+void directory_model_empty(directory_model_t *model);
+
+// Queues a copy of the command for one process, under a new id.
+void directory_model_push_command(directory_model_t *model, node_id_t process,
+                                  const Roam__Command *command, uint64_t time_us);
+// A NULL label removes the pin.
+void directory_model_set_pin(directory_model_t *model, const char *target, const char *label);
+
+// A player's newest save, with its record. After a logout or the online time-out, `online` is false
+// and `gateway` and `*space` are zero. NULL if there is none; good until the model next changes.
+// `space` may be NULL.
+const Roam__Registration *directory_model_player(const directory_model_t *model, const char *player,
+                                                 node_id_t *space);
+// Replaces the stored record and nothing else, as damage or a newer version of Roam would.
+void directory_model_overwrite_record(directory_model_t *model, const char *player, bytes_t record);
