@@ -1,0 +1,5 @@
+roam_require(uv libuv)
+roam_require(czmq libczmq)
+roam_require(zmq libzmq)
+roam_require(crypto libcrypto)
+roam_module(node . roam_cluster PkgConfig::uv PkgConfig::czmq PkgConfig::zmq PkgConfig::crypto)
