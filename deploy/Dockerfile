@@ -1,0 +1,36 @@
+# The image of every Roam service. Build it from the top of the checkout:
+#
+#     docker build -f deploy/Dockerfile -t roam .
+ARG ROAM_REGISTRY=docker.io/library
+
+FROM ${ROAM_REGISTRY}/debian:12-slim AS libraries
+RUN apt-get update -qq \
+    && apt-get install -y -qq --no-install-recommends \
+        libczmq4 libhiredis0.14 libjansson4 liblua5.4-0 libpng16-16 libprotobuf-c1 libssl3 libuv1 \
+        libwebsockets-evlib-uv libyaml-0-2 \
+    && rm -rf /var/lib/apt/lists/*
+
+FROM libraries AS compilers
+RUN apt-get update -qq \
+    && apt-get install -y -qq --no-install-recommends \
+        cmake gcc libc6-dev ninja-build pkgconf protobuf-c-compiler protobuf-compiler \
+        libczmq-dev libhiredis-dev libjansson-dev liblua5.4-dev libpng-dev libprotobuf-c-dev \
+        libssl-dev libuv1-dev libwebsockets-dev libyaml-dev
+
+FROM compilers AS build
+COPY . /source
+RUN cmake -S /source -B /build -G Ninja -DCMAKE_INSTALL_PREFIX=/usr \
+    && cmake --build /build \
+    && DESTDIR=/staged cmake --install /build --component server --strip
+
+FROM libraries
+COPY --from=build /staged/ /
+COPY deploy/compose/launch.sh deploy/compose/prepare.sh deploy/compose/health.sh /usr/local/lib/roam/
+# A new named volume takes the owner of the folder that it is mounted on.
+RUN useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin roam \
+    && install -d -o roam /secrets/redis /secrets/keys \
+    && chmod 755 /usr/local/lib/roam/*.sh \
+    && for name in roam roam-gateway roam-space; do \
+        ln -s ../lib/roam/launch.sh /usr/local/bin/$name && $name --version || exit; done
+USER 10001
+CMD ["roam", "--help"]
