@@ -20,6 +20,8 @@ if(NOT MSVC)
     # Fused multiply-adds would make floating-point results differ between processors.
     add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wstrict-prototypes
         -Wmissing-prototypes -Wformat=2 -Wvla)
+    # The initialisers that protobuf-c generates for a oneof leave braces out.
+    add_compile_options(-Wno-missing-braces)
     if(ROAM_WERROR)
         add_compile_options(-Werror)
     endif()

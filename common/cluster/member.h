@@ -11,11 +11,11 @@
 
 enum { NOTICES_MAX = 256 };
 
-// What the gateway or the space adds. Any of these may be NULL.
+// What the gateway or the space adds. All but `answered` and `peers.received` may be NULL.
 typedef struct {
     void *self;
     void (*fill_beat)(void *self, Roam__Beat *beat);
-    void (*beat_answered)(void *self, const Roam__BeatReply *reply);
+    void (*beat_answered)(void *self, const Roam__BeatReply *reply, bool with_figures);
     // The reply to member_ask().
     void (*answered)(void *self, const Roam__DirectoryReply *reply);
     void (*commanded)(void *self, const Roam__Command *command);
@@ -43,9 +43,11 @@ typedef struct member {
     bool departing, exited;
 
     Roam__Member self;
+    char *label_text;
     uint64_t next_request, unanswered;
     uint64_t beat_request, depart_request; // Zero unless one is unanswered.
-    uint64_t beat_sent_us, figures_due_us, stop_began_us;
+    bool beat_has_figures;
+    uint64_t beat_sent_us, beat_due_us, figures_due_us, stop_began_us;
     uint64_t directory_time_us, command_cursor;
     buffer_t notices;
     size_t notice_count;
@@ -69,6 +71,9 @@ uint64_t member_cluster_time_us(const member_t *member);
 uint64_t member_ask(member_t *member, Roam__DirectoryRequest *request);
 // Adds to the operators' event stream. `fields` are names and values in turn.
 void member_notice(member_t *member, const char *kind, const char *const *fields, size_t count);
+
+// Makes the next beat go out at once, with figures.
+void member_hurry(member_t *member);
 
 // Tells peers and the directory that this process is on its way out. The core sees it in
 // `status.stopping`, and calls member_depart() when it is done.

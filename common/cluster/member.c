@@ -1,0 +1,301 @@
+#include "cluster/member.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "wire/message.h"
+
+enum {
+    BEAT_US = 250 * US_PER_MS,
+    FIGURES_US = US_PER_S,
+    SLEEP_MAX_US = 40 * US_PER_MS,
+    AWAKE_STEP_MAX_US = 100 * US_PER_MS,
+    STOP_LIMIT_US = 8500 * US_PER_MS,
+    LABELS_MAX = 16,
+    ARENA_SIZE = 2 * LINK_BATCH_MAX,
+};
+
+member_config_t member_config_default(void)
+{
+    return (member_config_t){
+        .address = "", .lease_ms = 3000, .silence_ms = 1000, .grace_ms = 20000};
+}
+
+static void split_labels(member_t *member, const char *labels)
+{
+    Roam__Member *self = &member->self;
+    member->label_text = memory_copy_text(labels ? labels : "");
+    self->labels = memory_new(LABELS_MAX, sizeof *self->labels);
+    char *rest = NULL;
+    for (char *label = strtok_r(member->label_text, ", ", &rest);
+         label && self->n_labels < LABELS_MAX; label = strtok_r(NULL, ", ", &rest))
+        self->labels[self->n_labels++] = label;
+}
+
+void member_init(member_t *member, Roam__Role role, const member_config_t *config,
+                 const world_t *world, member_hooks_t hooks, uint64_t now_us)
+{
+    *member = (member_t){
+        .config = *config,
+        .world = world,
+        .hooks = hooks,
+        .arena = arena_make(ARENA_SIZE),
+        .now_us = now_us,
+        .self = ROAM__MEMBER__INIT,
+    };
+    member->self.id = config->id;
+    member->self.role = role;
+    member->config.address = member->self.address = memory_copy_text(config->address);
+    split_labels(member, config->labels);
+    member->peers = (peers_t){
+        .self = &member->self,
+        .world_hash = world->hash,
+        .silence_us = (uint64_t)config->silence_ms * US_PER_MS,
+        .outbox = &member->outbox,
+        .figures = &member->figures,
+        .hooks = hooks.peers,
+        .hooks_self = hooks.self,
+        .now_us = now_us,
+    };
+    figure(&member->figures, "players");
+    figure(&member->figures, "link_gaps_total");
+    figure(&member->figures, "peers_lost_total");
+    figure(&member->figures, "redis_failures_total");
+}
+
+void member_free(member_t *member)
+{
+    peers_free(&member->peers);
+    outbox_free(&member->outbox);
+    arena_free(&member->arena);
+    buffer_free(&member->notices);
+    free(member->self.address);
+    free(member->self.labels);
+    free(member->label_text);
+}
+
+void member_set_time(member_t *member, uint64_t now_us)
+{
+    if (now_us <= member->now_us) return;
+    uint64_t awake_us = min_u64(now_us - member->now_us, AWAKE_STEP_MAX_US);
+    member->awake_us += awake_us;
+    if (!member->directory_away && !member->directory_settling) member->grace_clock_us += awake_us;
+    member->peers.awake_us = member->awake_us;
+    member->peers.now_us = member->now_us = now_us;
+    cluster_clock_slew(&member->clock, now_us);
+}
+
+uint64_t member_cluster_time_us(const member_t *member)
+{
+    return cluster_clock_read(&member->clock, member->now_us);
+}
+
+void member_link_received(member_t *member, bytes_t batch)
+{
+    if (member->status.joined && !member->exited)
+        peers_receive(&member->peers, batch, &member->arena);
+}
+
+static uint64_t send_request(member_t *member, Roam__DirectoryRequest *request)
+{
+    request->id = ++member->next_request;
+    member->unanswered++;
+    message_pack(outbox_begin(&member->outbox, OUT_DIRECTORY, 0), request);
+    return request->id;
+}
+
+uint64_t member_ask(member_t *member, Roam__DirectoryRequest *request)
+{
+    // The last two places are for a beat and for departing.
+    return member->unanswered < DIRECTORY_REQUESTS_MAX - 2 ? send_request(member, request) : 0;
+}
+
+void member_notice(member_t *member, const char *kind, const char *const *fields, size_t count)
+{
+    if (member->notice_count == NOTICES_MAX) {
+        ++*figure(&member->figures, "events_dropped_total");
+        return;
+    }
+    Roam__Notice notice = ROAM__NOTICE__INIT;
+    notice.kind = (char *)kind;
+    notice.fields = (char **)fields;
+    notice.n_fields = count;
+    message_frame(&member->notices, &notice);
+    member->notice_count++;
+}
+
+static void add_notices(member_t *member, Roam__Beat *beat)
+{
+    reader_t reader = {.rest = buffer_bytes(&member->notices)};
+    beat->notices = arena_take(&member->arena, NOTICES_MAX * sizeof *beat->notices);
+    while (reader_has_more(&reader)) {
+        Roam__Notice *notice =
+            message_unpack(&roam__notice__descriptor, reader_bytes(&reader), &member->arena);
+        if (notice) beat->notices[beat->n_notices++] = notice;
+    }
+    member->notices.size = member->notice_count = 0;
+}
+
+static void add_figures(member_t *member, Roam__Beat *beat)
+{
+    size_t count = member->figures.count;
+    Roam__Figure *figures = arena_take(&member->arena, count * sizeof *figures);
+    beat->figures = arena_take(&member->arena, count * sizeof *beat->figures);
+    for (size_t i = 0; i < count; i++) {
+        roam__figure__init(&figures[i]);
+        figures[i].name = member->figures.items[i].name;
+        figures[i].value = member->figures.items[i].value;
+        beat->figures[beat->n_figures++] = &figures[i];
+    }
+    member->figures_due_us = member->now_us + FIGURES_US;
+}
+
+static void send_beat(member_t *member)
+{
+    Roam__Beat beat = ROAM__BEAT__INIT;
+    beat.member = &member->self;
+    beat.pid = member->config.pid;
+    beat.world_hash = member->world->hash;
+    beat.world_name = (char *)member->world->rules.name;
+    beat.lease_ms = member->config.lease_ms;
+    beat.last_time_us = member->directory_time_us;
+    beat.command_cursor = member->command_cursor;
+    beat.has_figures = member->beat_has_figures = member->now_us >= member->figures_due_us;
+
+    arena_reset(&member->arena);
+    add_notices(member, &beat);
+    if (member->hooks.fill_beat) member->hooks.fill_beat(member->hooks.self, &beat);
+    if (beat.has_figures) add_figures(member, &beat);
+
+    Roam__DirectoryRequest request = ROAM__DIRECTORY_REQUEST__INIT;
+    request.kind_case = ROAM__DIRECTORY_REQUEST__KIND_BEAT;
+    request.beat = &beat;
+    member->beat_request = send_request(member, &request);
+    member->beat_sent_us = member->now_us;
+    member->beat_due_us = member->now_us + BEAT_US;
+}
+
+static void exit_with(member_t *member, int status, const char *why)
+{
+    if (member->exited) return;
+    member->exited = true;
+    outbox_add(&member->outbox, OUT_EXIT, (uint64_t)status, bytes_of_text(why));
+}
+
+static void obey(member_t *member, const Roam__Command *command)
+{
+    if (command->id <= member->command_cursor) return;
+    member->command_cursor = command->id;
+    if (command->kind == ROAM__COMMAND__KIND__DRAIN)
+        member_stop(member);
+    else if (member->hooks.commanded)
+        member->hooks.commanded(member->hooks.self, command);
+}
+
+static void take_beat_reply(member_t *member, const Roam__BeatReply *reply)
+{
+    if (reply->other_world_hash) {
+        failure_t why;
+        failure_set(&why,
+                    "this world (hash %016" PRIx64 ") differs from the cluster's (%016" PRIx64
+                    "); give every process the same world files, or this one another --prefix",
+                    member->world->hash, reply->other_world_hash);
+        exit_with(member, 1, why.text);
+        return;
+    }
+    member->directory_time_us = reply->time_us;
+    member->directory_settling = reply->settling;
+    cluster_clock_sample(&member->clock, member->beat_sent_us, member->now_us, reply->time_us);
+    if (!member->clock.set) {
+        member_hurry(member);
+        return;
+    }
+    if (!member->status.joined)
+        outbox_log(&member->outbox, LOG_LEVEL_INFO, "joined the cluster; links on %s",
+                   member->self.address);
+    member->status.joined = true;
+    peers_list(&member->peers, reply->members, reply->n_members, !reply->settling);
+    for (size_t i = 0; i < reply->n_commands; i++) obey(member, reply->commands[i]);
+    if (member->hooks.beat_answered)
+        member->hooks.beat_answered(member->hooks.self, reply, member->beat_has_figures);
+}
+
+static void note_presence(member_t *member, const Roam__DirectoryReply *reply)
+{
+    bool away = reply->kind_case == ROAM__DIRECTORY_REPLY__KIND_AWAY;
+    if (away) ++*figure(&member->figures, "redis_failures_total");
+    if (away == member->directory_away) return;
+
+    member->directory_away = away;
+    if (away)
+        outbox_log(&member->outbox, LOG_LEVEL_WARNING, "Redis is away (%s); play goes on",
+                   reply->away);
+    else
+        outbox_log(&member->outbox, LOG_LEVEL_INFO, "Redis is back");
+}
+
+void member_directory_replied(member_t *member, bytes_t bytes)
+{
+    if (member->unanswered) member->unanswered--;
+    arena_reset(&member->arena);
+    const Roam__DirectoryReply *reply =
+        message_unpack(&roam__directory_reply__descriptor, bytes, &member->arena);
+    if (!reply || member->exited) return;
+
+    note_presence(member, reply);
+    if (reply->id == member->beat_request) {
+        member->beat_request = 0;
+        if (reply->kind_case == ROAM__DIRECTORY_REPLY__KIND_BEAT && !member->departing)
+            take_beat_reply(member, reply->beat);
+    } else if (reply->id == member->depart_request) {
+        exit_with(member, 0, "");
+    } else {
+        member->hooks.answered(member->hooks.self, reply);
+    }
+}
+
+void member_hurry(member_t *member)
+{
+    member->beat_due_us = member->figures_due_us = 0;
+}
+
+void member_stop(member_t *member)
+{
+    if (member->status.stopping) return;
+    member->status.stopping = member->self.draining = true;
+    member->stop_began_us = member->now_us;
+    outbox_log(&member->outbox, LOG_LEVEL_INFO, "draining");
+    member_hurry(member);
+    peers_hurry(&member->peers, true);
+}
+
+void member_depart(member_t *member)
+{
+    if (member->departing) return;
+    member->departing = true;
+    peers_say_farewell(&member->peers);
+
+    Roam__Depart depart = ROAM__DEPART__INIT;
+    depart.member = &member->self;
+    Roam__DirectoryRequest request = ROAM__DIRECTORY_REQUEST__INIT;
+    request.kind_case = ROAM__DIRECTORY_REQUEST__KIND_DEPART;
+    request.depart = &depart;
+    member->depart_request = send_request(member, &request);
+}
+
+uint64_t member_advance(member_t *member)
+{
+    uint64_t deadline_us = member->now_us + SLEEP_MAX_US;
+    if (member->status.stopping && member->now_us - member->stop_began_us > STOP_LIMIT_US) {
+        if (member->departing)
+            exit_with(member, 0, "");
+        else
+            exit_with(member, 1, "stopped before every player was handed over or saved");
+    }
+    if (member->exited || member->departing) return deadline_us;
+
+    if (!member->beat_request && member->now_us >= member->beat_due_us) send_beat(member);
+    peers_advance(&member->peers);
+    return member->beat_request ? deadline_us : min_u64(deadline_us, member->beat_due_us);
+}

@@ -1,0 +1,202 @@
+#include "gateway/core/attach.h"
+
+#include "base/hash.h"
+
+static bool is_open_space(const peer_t *peer)
+{
+    return peer && peer->role == ROAM__ROLE__ROLE_SPACE && peer->reachable && !peer->draining;
+}
+
+// The gateway knows nothing of regions: a space that is given a player from elsewhere passes it
+// on. The choice is by rendezvous hash, so that all gateways send a dead space's players to the
+// same stand-in, where they go on seeing each other.
+static peer_t *choose_space(const peers_t *peers, node_id_t wanted, uint64_t entity)
+{
+    peer_t *best = peers_reachable(peers, wanted);
+    if (is_open_space(best)) return best;
+
+    uint64_t key = wanted ? wanted : entity;
+    for (size_t i = 0; i < peers->all.count; i++) {
+        peer_t *peer = peers->all.items[i];
+        if (!is_open_space(peer)) continue;
+        if (!is_open_space(best) || hash_u64(peer->id ^ key) > hash_u64(best->id ^ key))
+            best = peer;
+    }
+    return best;
+}
+
+static void send_attach(sessions_t *sessions, session_t *session, peer_t *space)
+{
+    Roam__Attach attach = ROAM__ATTACH__INIT;
+    attach.entity = session->entity;
+    attach.term = session->epoch.term;
+    attach.hop = session->epoch.hop;
+    attach.cause = session->cause;
+    attach.record = field_of_bytes(buffer_bytes(&session->record));
+    attach.first = session->inputs.first;
+    attach.runs = field_of_bytes(input_log_runs(&session->inputs));
+    attach.presence = session->presence;
+    attach.wait_ms =
+        min_u64((sessions->member.now_us - session->record_at_us) / US_PER_MS, UINT32_MAX);
+    attach.last_tick = session->last_tick;
+    attach.from_space = session->previous_space;
+    attach.player = session->login.player;
+    attach.name = session->login.name;
+    attach.session = session->login.session;
+    attach.capabilities = session->login.capabilities;
+    attach.claims = field_of_bytes(session->login.claims);
+    peers_send(&sessions->member.peers, space, ROAM__LINK_KIND__LINK_ATTACH, &attach);
+}
+
+void attach_session(sessions_t *sessions, session_t *session, node_id_t wanted,
+                    Roam__Attach__Cause cause)
+{
+    // The hop is added even if no space can be found, so that the old holder's word stops counting.
+    session->epoch.hop++;
+    session->record_epoch = session->epoch;
+    if (session->confirmed) session->previous_space = session->space;
+    session->confirmed = false;
+    session->cause = cause;
+    session->heard_us = sessions->member.awake_us;
+
+    peer_t *space = choose_space(&sessions->member.peers, wanted, session->entity);
+    session->space = space ? space->id : wanted;
+    session->state = space ? SESSION_ATTACHED : SESSION_WAITING;
+    if (space) send_attach(sessions, session, space);
+}
+
+static void recover(sessions_t *sessions, session_t *session)
+{
+    ++*figure(&sessions->member.figures, "recoveries_total");
+    attach_session(sessions, session, session->space, ROAM__ATTACH__CAUSE__RECOVERY);
+}
+
+void attach_all_again(sessions_t *sessions, node_id_t space)
+{
+    for (size_t i = 0; i < sessions->all.count; i++) {
+        session_t *session = sessions->all.items[i];
+        if (session->state == SESSION_ATTACHED && session->space == space)
+            recover(sessions, session);
+    }
+}
+
+void attach_watch(sessions_t *sessions, session_t *session)
+{
+    member_t *member = &sessions->member;
+    if (session->state == SESSION_WAITING) {
+        if (member->status.ready) attach_session(sessions, session, session->space, session->cause);
+    } else if (member->awake_us - session->heard_us > 2 * member->peers.silence_us + US_PER_S) {
+        recover(sessions, session);
+    }
+}
+
+void attach_set_presence(sessions_t *sessions, session_t *session, Roam__Presence presence)
+{
+    if (session->presence == presence || session->presence == ROAM__PRESENCE__PRESENCE_LEAVING)
+        return;
+    session->presence = presence;
+    peer_t *space = peers_find(&sessions->member.peers, session->space);
+    if (session->state != SESSION_ATTACHED || !space) return;
+
+    Roam__Attend attend = ROAM__ATTEND__INIT;
+    attend.entity = session->entity;
+    attend.term = session->epoch.term;
+    attend.presence = presence;
+    peers_send(&sessions->member.peers, space, ROAM__LINK_KIND__LINK_ATTEND, &attend);
+}
+
+static void send_drop(sessions_t *sessions, peer_t *space, uint64_t entity, epoch_t epoch,
+                      bool disowned)
+{
+    Roam__Drop drop = ROAM__DROP__INIT;
+    drop.entity = entity;
+    drop.term = epoch.term;
+    drop.hop = epoch.hop;
+    drop.disowned = disowned;
+    peers_send_later(&sessions->member.peers, space, ROAM__LINK_KIND__LINK_DROP, &drop);
+}
+
+// Only now is there a second copy again, so only now may the old holder forget its own.
+static void confirm(sessions_t *sessions, session_t *session)
+{
+    session->confirmed = true;
+    peer_t *previous = peers_reachable(&sessions->member.peers, session->previous_space);
+    if (previous && previous->id != session->space)
+        send_drop(sessions, previous, session->entity, session->epoch, false);
+}
+
+static void send_receipt(sessions_t *sessions, peer_t *space, const Roam__Update *update)
+{
+    Roam__Receipt receipt = ROAM__RECEIPT__INIT;
+    receipt.entity = update->entity;
+    receipt.term = update->term;
+    receipt.hop = update->hop;
+    receipt.version = update->version;
+    peers_send(&sessions->member.peers, space, ROAM__LINK_KIND__LINK_RECEIPT, &receipt);
+}
+
+static void take_current_update(sessions_t *sessions, session_t *session, peer_t *space,
+                                const Roam__Update *update)
+{
+    buffer_assign(&session->record, bytes_of_field(update->record));
+    session->record_version = update->version;
+    session->record_at_us = sessions->member.now_us;
+    session->heard_us = sessions->member.awake_us;
+    input_log_trim(&session->inputs, update->ack);
+    if (!session->confirmed) confirm(sessions, session);
+    if (update->wants_receipt) send_receipt(sessions, space, update);
+
+    if (update->frame.len && session->client) {
+        session->last_tick = update->tick;
+        sessions->door.send(sessions->door.self, session->client, bytes_of_field(update->frame));
+    }
+    if (!update->release_to) return;
+
+    // A player who was only passed on has yet to arrive, for whatever cause.
+    Roam__Attach__Cause cause = update->passed_on ? session->cause : ROAM__ATTACH__CAUSE__HANDOVER;
+    if (!update->passed_on) ++*figure(&sessions->member.figures, "handovers_total");
+    attach_session(sessions, session, update->release_to, cause);
+}
+
+void attach_take_update(sessions_t *sessions, peer_t *space, const Roam__Update *update)
+{
+    session_t *session = idmap_get(&sessions->by_entity, update->entity);
+    if (!session || session->state == SESSION_REPLACED) {
+        send_drop(sessions, space, update->entity, EPOCH_OF(update), true);
+    } else if (session->state == SESSION_ATTACHED &&
+               epoch_equal(EPOCH_OF(update), session->epoch)) {
+        take_current_update(sessions, session, space, update);
+    } else {
+        figures_count_refusal(&sessions->member.figures, "stale_epoch");
+        if (session->confirmed) send_drop(sessions, space, session->entity, session->epoch, false);
+    }
+}
+
+void attach_take_ended(sessions_t *sessions, const Roam__Ended *ended)
+{
+    session_t *session = idmap_get(&sessions->by_entity, ended->entity);
+    if (!session || session->state != SESSION_ATTACHED ||
+        !epoch_equal(EPOCH_OF(ended), session->epoch))
+        return;
+
+    switch (ended->why) {
+    case ROAM__ENDED__WHY__LOGGED_OUT:
+        // Unasked, this means that the space gave this gateway up. The directory knows the rest.
+        if (session->presence == ROAM__PRESENCE__PRESENCE_LEAVING)
+            session_end(sessions, session, ROAM__REASON__REASON_LOGGED_OUT, "logged out");
+        else
+            session_end(sessions, session, ROAM__REASON__REASON_MOVE_ON, "the session lapsed");
+        break;
+    case ROAM__ENDED__WHY__KICKED:
+        session_end(sessions, session, ROAM__REASON__REASON_KICKED, ended->text);
+        break;
+    case ROAM__ENDED__WHY__UNREADABLE:
+        session_end(sessions, session, ROAM__REASON__REASON_RECORD_UNREADABLE,
+                    "this player's saved record cannot be read");
+        break;
+    case ROAM__ENDED__WHY__FULL:
+        session_end(sessions, session, ROAM__REASON__REASON_FULL, "the world is full here");
+        break;
+    default: session_end(sessions, session, ROAM__REASON__REASON_MOVE_ON, "the session has moved");
+    }
+}

@@ -1,0 +1,316 @@
+// Every login fences every process, whatever the directory says of the player. That costs a few
+// small messages, and makes safety independent of a directory that may have lost data.
+#include "gateway/core/login.h"
+
+#include "cluster/stored.h"
+#include "gateway/core/attach.h"
+
+enum {
+    RETRY_US = 250 * US_PER_MS,
+    LOGIN_LIMIT_US = 8 * US_PER_S,
+    CLAIM_MS = 3000,
+    ATTEMPTS_MAX = 4
+};
+
+static void refuse(sessions_t *sessions, session_t *session, const char *cause, Roam__Reason reason,
+                   const char *text)
+{
+    figures_count_refusal(&sessions->member.figures, cause);
+    session_end(sessions, session, reason, text);
+}
+
+static void queue(sessions_t *sessions, session_t *session, uint64_t after_us)
+{
+    session->state = SESSION_QUEUED;
+    session->pending.retry_us = sessions->member.awake_us + after_us;
+}
+
+static void ask(sessions_t *sessions, session_t *session)
+{
+    member_t *member = &sessions->member;
+    if (!member->status.ready || member->directory_away) return;
+
+    Roam__Login login = ROAM__LOGIN__INIT;
+    login.player = session->login.player;
+    login.session = session->login.session;
+    login.guest = session->login.guest;
+    login.resume = session->login.resume;
+    login.above = session->pending.above_term;
+    login.claim_ms = CLAIM_MS;
+    Roam__DirectoryRequest request = ROAM__DIRECTORY_REQUEST__INIT;
+    request.kind_case = ROAM__DIRECTORY_REQUEST__KIND_LOGIN;
+    request.login = &login;
+
+    session->pending.request = member_ask(member, &request);
+    if (!session->pending.request) return;
+    session->state = SESSION_ASKING;
+    idmap_put(&sessions->by_request, session->pending.request, session);
+}
+
+static const Roam__Record *read_record(sessions_t *sessions, bytes_t bytes)
+{
+    arena_reset(&sessions->arena);
+    return message_unpack(&roam__record__descriptor, bytes, &sessions->arena);
+}
+
+// Keeps the copy if it is the newest so far. A live one wins a tie with the stored one.
+static bool offer_copy(sessions_t *sessions, session_t *session, epoch_t epoch, bytes_t bytes,
+                       bool live)
+{
+    const Roam__Record *record = bytes.size ? read_record(sessions, bytes) : NULL;
+    if (!record) return false;
+
+    session->pending.have_live_copy |= live;
+    bool older = epoch_equal(epoch, session->record_epoch)
+                     ? record->version + live <= session->record_version
+                     : epoch_after(session->record_epoch, epoch);
+    if (older) return false;
+
+    buffer_assign(&session->record, bytes);
+    session->record_epoch = epoch;
+    session->record_version = record->version;
+    session->pending.from_checkpoint =
+        !live && !record->settled && !session->pending.have_live_copy;
+    return true;
+}
+
+static void send_fences(sessions_t *sessions, session_t *session)
+{
+    Roam__Fence fence = ROAM__FENCE__INIT;
+    fence.entity = session->entity;
+    fence.term = session->epoch.term;
+    fence.session = session->login.session;
+    peers_t *peers = &sessions->member.peers;
+    for (size_t i = 0; i < session->pending.unanswered.count; i++) {
+        peer_t *peer = peers_reachable(peers, session->pending.unanswered.items[i]);
+        if (peer) peers_send(peers, peer, ROAM__LINK_KIND__LINK_FENCE, &fence);
+    }
+    session->pending.retry_us = sessions->member.awake_us + RETRY_US;
+}
+
+// A playing player has two copies, so one silent process can be passed over if the other copy
+// turned up, or if the player was not playing. Any more must lose their leases first: the silence
+// may be this gateway's own.
+static bool fence_is_complete(const peers_t *peers, const pending_login_t *pending)
+{
+    size_t silent = 0;
+    for (size_t i = 0; i < pending->unanswered.count; i++) {
+        const peer_t *peer = peers_find(peers, pending->unanswered.items[i]);
+        if (!peer || peer->departed) continue;
+        if (!peers_given_up(peers, peer)) return false;
+        silent += peer->listed;
+    }
+    return silent == 0 || (silent == 1 && !pending->from_checkpoint);
+}
+
+// Whether the client has been told of more inputs than the record has run.
+static bool record_is_behind_client(sessions_t *sessions, const session_t *session)
+{
+    if (!session->login.resume) return false;
+    const Roam__Record *record = read_record(sessions, buffer_bytes(&session->record));
+    return record && record->session == session->login.session &&
+           sequence_after(session->login.first_input, record->ack + 1);
+}
+
+static void ask_again(sessions_t *sessions, session_t *session)
+{
+    session_yield_entity(sessions, session);
+    if (!session->client || ++session->pending.attempts == ATTEMPTS_MAX) {
+        refuse(sessions, session, "login_race", ROAM__REASON__REASON_UNAVAILABLE,
+               "this player is logging in somewhere else");
+        return;
+    }
+    queue(sessions, session, 0);
+    ask(sessions, session);
+}
+
+static void finish_if_complete(sessions_t *sessions, session_t *session)
+{
+    pending_login_t *pending = &session->pending;
+    if (!fence_is_complete(&sessions->member.peers, pending)) return;
+    // A process that did not answer may have saved the player on its way out.
+    if (pending->from_checkpoint && pending->unanswered.count && !pending->looked_twice) {
+        pending->looked_twice = true;
+        ask_again(sessions, session);
+        return;
+    }
+    bool rolled_back = pending->from_checkpoint || record_is_behind_client(sessions, session);
+    figures_t *figures = &sessions->member.figures;
+    ++*figure(figures, session->login.resume ? "resumes_total" : "logins_total");
+    *figure(figures, "rollbacks_total") += rolled_back;
+
+    session->previous_space = session->space;
+    attach_session(sessions, session, session->space,
+                   session->login.resume ? ROAM__ATTACH__CAUSE__RECOVERY
+                                         : ROAM__ATTACH__CAUSE__LOGIN);
+    session->welcomed = true;
+    if (session->client) sessions->door.welcome(sessions->door.self, session->client, rolled_back);
+}
+
+static void replace(sessions_t *sessions, session_t *session, uint64_t by_session)
+{
+    if (session->state == SESSION_REPLACED) return;
+    session->state = SESSION_REPLACED;
+    session->since_us = sessions->member.grace_clock_us;
+    if (by_session == session->login.session)
+        session_dismiss(sessions, session, ROAM__REASON__REASON_MOVE_ON,
+                        "the session was resumed on another connection");
+    else
+        session_dismiss(sessions, session, ROAM__REASON__REASON_REPLACED,
+                        "this player has logged in somewhere else");
+}
+
+// Until it is attached, a session only has what it collected from others.
+static bool has_own_copy(const session_t *session)
+{
+    return session->welcomed && session->record.size;
+}
+
+// This gateway's own answer to the fence. False if it has a higher term.
+static bool fence_locally(sessions_t *sessions, session_t *session)
+{
+    session_t *old = idmap_get(&sessions->by_entity, session->entity);
+    if (old && old->epoch.term >= session->epoch.term) {
+        session->pending.above_term = old->epoch.term;
+        return false;
+    }
+    if (old) {
+        if (has_own_copy(old))
+            offer_copy(sessions, session, old->record_epoch, buffer_bytes(&old->record), true);
+        replace(sessions, old, session->login.session);
+        session_end(sessions, old, ROAM__REASON__REASON_REPLACED, "");
+    }
+    idmap_put(&sessions->by_entity, session->entity, session);
+    return true;
+}
+
+static bool take_stored_record(sessions_t *sessions, session_t *session,
+                               const Roam__LoginReply *reply)
+{
+    if (!reply->record.len) return true;
+    bytes_t bytes;
+    failure_t why;
+    if (stored_unwrap(bytes_of_field(reply->record), &bytes, &why)) {
+        if (read_record(sessions, bytes)) {
+            offer_copy(sessions, session, (epoch_t){reply->record_term, reply->record_hop}, bytes,
+                       false);
+            return true;
+        }
+        failure_set(&why, "it is malformed");
+    }
+    outbox_log(&sessions->member.outbox, LOG_LEVEL_ERROR,
+               "the record of player \"%s\" cannot be read, and is left as it is: %s",
+               session->login.player, why.text);
+    const char *fields[] = {"player", session->login.player, "cause", why.text};
+    member_notice(&sessions->member, "record_unreadable", fields, COUNT_OF(fields));
+    refuse(sessions, session, "record_unreadable", ROAM__REASON__REASON_RECORD_UNREADABLE,
+           "this player's saved record cannot be read");
+    return false;
+}
+
+static void begin_fence(sessions_t *sessions, session_t *session, const Roam__LoginReply *reply)
+{
+    if (!take_stored_record(sessions, session, reply)) return;
+    session->epoch = (epoch_t){reply->term, 0};
+    if (!fence_locally(sessions, session)) {
+        ask_again(sessions, session);
+        return;
+    }
+    peers_t *peers = &sessions->member.peers;
+    peers_list(peers, reply->members, reply->n_members, false);
+    session->state = SESSION_FENCING;
+    session->pending.unanswered.count = 0;
+    for (size_t i = 0; i < peers->all.count; i++)
+        *ARRAY_ADD(session->pending.unanswered) = peers->all.items[i]->id;
+    send_fences(sessions, session);
+    finish_if_complete(sessions, session);
+}
+
+void login_take_reply(sessions_t *sessions, const Roam__DirectoryReply *reply)
+{
+    session_t *session = idmap_get(&sessions->by_request, reply->id);
+    if (!session) return;
+    idmap_remove(&sessions->by_request, reply->id);
+    queue(sessions, session, RETRY_US);
+    if (reply->kind_case != ROAM__DIRECTORY_REPLY__KIND_LOGIN) return;
+
+    switch (reply->login->verdict) {
+    case ROAM__LOGIN_REPLY__VERDICT__GRANTED: begin_fence(sessions, session, reply->login); break;
+    case ROAM__LOGIN_REPLY__VERDICT__IN_USE:
+        refuse(sessions, session, "name_in_use", ROAM__REASON__REASON_NAME_IN_USE,
+               "that name is in use");
+        break;
+    case ROAM__LOGIN_REPLY__VERDICT__REPLACED:
+        refuse(sessions, session, "replaced", ROAM__REASON__REASON_REPLACED,
+               "this player has logged in somewhere else");
+        break;
+    case ROAM__LOGIN_REPLY__VERDICT__ENDED:
+        refuse(sessions, session, "session_ended", ROAM__REASON__REASON_SESSION_ENDED,
+               "the session has ended");
+        break;
+    default: break;
+    }
+}
+
+void login_take_fenced(sessions_t *sessions, const peer_t *peer, const Roam__Fenced *fenced)
+{
+    session_t *session = idmap_get(&sessions->by_entity, fenced->entity);
+    if (!session || session->state != SESSION_FENCING || session->epoch.term != fenced->term)
+        return;
+    if (fenced->higher_term) {
+        session->pending.above_term = fenced->higher_term;
+        ask_again(sessions, session);
+        return;
+    }
+    bool newest = offer_copy(sessions, session, (epoch_t){fenced->record_term, fenced->record_hop},
+                             bytes_of_field(fenced->record), true);
+    if (fenced->record.len && peer->role == ROAM__ROLE__ROLE_SPACE && (newest || !session->space))
+        session->space = peer->id;
+
+    pending_login_t *pending = &session->pending;
+    for (size_t i = pending->unanswered.count; i-- > 0;)
+        if (pending->unanswered.items[i] == peer->id) ARRAY_REMOVE(pending->unanswered, i);
+    finish_if_complete(sessions, session);
+}
+
+void login_take_fence(sessions_t *sessions, peer_t *gateway, const Roam__Fence *fence)
+{
+    Roam__Fenced fenced = ROAM__FENCED__INIT;
+    fenced.entity = fence->entity;
+    fenced.term = fence->term;
+
+    session_t *session = idmap_get(&sessions->by_entity, fence->entity);
+    if (session && session->epoch.term >= fence->term) {
+        fenced.higher_term = session->epoch.term;
+    } else if (session) {
+        replace(sessions, session, fence->session);
+        if (has_own_copy(session)) fenced.record = field_of_bytes(buffer_bytes(&session->record));
+        fenced.record_term = session->record_epoch.term;
+        fenced.record_hop = session->record_epoch.hop;
+    }
+    peers_send(&sessions->member.peers, gateway, ROAM__LINK_KIND__LINK_FENCED, &fenced);
+}
+
+static const char *what_is_missing(const member_t *member)
+{
+    if (member->directory_away || !member->status.joined) return "the cluster's Redis is away";
+    if (!member->status.ready) return "no space is running";
+    return "the cluster is recovering";
+}
+
+void login_advance(sessions_t *sessions, session_t *session)
+{
+    member_t *member = &sessions->member;
+    if (member->awake_us - session->pending.began_us > LOGIN_LIMIT_US) {
+        refuse(sessions, session, "unavailable", ROAM__REASON__REASON_UNAVAILABLE,
+               what_is_missing(member));
+        return;
+    }
+    bool due = member->awake_us >= session->pending.retry_us;
+    if (session->state == SESSION_QUEUED && due) {
+        ask(sessions, session);
+    } else if (session->state == SESSION_FENCING) {
+        if (due) send_fences(sessions, session);
+        finish_if_complete(sessions, session);
+    }
+}

@@ -1,0 +1,261 @@
+#include "gateway/core/sessions.h"
+
+#include <stdlib.h>
+
+#include "cluster/stored.h"
+#include "gateway/core/attach.h"
+#include "gateway/core/login.h"
+
+enum {
+    SWEEP_US = 100 * US_PER_MS,
+    REPLACED_US = 10 * US_PER_S,
+    // Spaces act on inputs only at ticks, so one batch just before each tick is soon enough.
+    FLUSH_LEAD_US = 4 * US_PER_MS,
+};
+
+static void on_message(void *self, peer_t *peer, Roam__LinkKind kind, const void *message)
+{
+    switch (kind) {
+    case ROAM__LINK_KIND__LINK_UPDATE: attach_take_update(self, peer, message); break;
+    case ROAM__LINK_KIND__LINK_ENDED: attach_take_ended(self, message); break;
+    case ROAM__LINK_KIND__LINK_FENCE: login_take_fence(self, peer, message); break;
+    case ROAM__LINK_KIND__LINK_FENCED: login_take_fenced(self, peer, message); break;
+    default: break;
+    }
+}
+
+static void on_gap(void *self, peer_t *peer)
+{
+    sessions_t *sessions = self;
+    sessions->reach_changed = true;
+    attach_all_again(sessions, peer->id);
+}
+
+static void on_peer_changed(void *self, peer_t *peer)
+{
+    sessions_t *sessions = self;
+    sessions->reach_changed = true;
+    if (!peer->reachable) attach_all_again(sessions, peer->id);
+}
+
+static void on_answer(void *self, const Roam__DirectoryReply *reply)
+{
+    sessions_t *sessions = self;
+    sessions->logins_queued = true;
+    login_take_reply(sessions, reply);
+}
+
+static void fill_beat(void *self, Roam__Beat *beat)
+{
+    sessions_t *sessions = self;
+    if (!beat->has_figures) return;
+
+    uint64_t playing = 0, detached = 0, joining = 0;
+    for (size_t i = 0; i < sessions->all.count; i++) {
+        const session_t *session = sessions->all.items[i];
+        if (session->state == SESSION_REPLACED) continue;
+        ++*(!session->welcomed ? &joining : session->client ? &playing : &detached);
+    }
+    *figure(&sessions->member.figures, "players") = playing;
+    *figure(&sessions->member.figures, "players_detached") = detached;
+    *figure(&sessions->member.figures, "players_joining") = joining;
+}
+
+sessions_t *sessions_new(const member_config_t *config, const world_t *world, door_t door,
+                         uint64_t now_us)
+{
+    sessions_t *sessions = memory_new(1, sizeof *sessions);
+    sessions->door = door;
+    sessions->arena = arena_make(8 * RECORD_SIZE_MAX);
+    member_hooks_t hooks = {
+        .self = sessions,
+        .fill_beat = fill_beat,
+        .answered = on_answer,
+        .peers = {.received = on_message, .gap = on_gap, .changed = on_peer_changed},
+    };
+    member_init(&sessions->member, ROAM__ROLE__ROLE_GATEWAY, config, world, hooks, now_us);
+    const char *counters[] = {"handovers_total", "recoveries_total", "logins_total",
+                              "resumes_total", "rollbacks_total"};
+    for (size_t i = 0; i < COUNT_OF(counters); i++) figure(&sessions->member.figures, counters[i]);
+    return sessions;
+}
+
+void sessions_destroy(sessions_t **pointer)
+{
+    sessions_t *sessions = *pointer;
+    if (!sessions) return;
+    while (sessions->all.count) {
+        sessions->all.items[0]->client = NULL;
+        session_end(sessions, sessions->all.items[0], ROAM__REASON__REASON_UNKNOWN, "");
+    }
+    member_free(&sessions->member);
+    idmap_free(&sessions->by_entity);
+    idmap_free(&sessions->by_request);
+    arena_free(&sessions->arena);
+    free(sessions->all.items);
+    free(sessions);
+    *pointer = NULL;
+}
+
+member_t *sessions_member(sessions_t *sessions)
+{
+    return &sessions->member;
+}
+
+size_t sessions_count(const sessions_t *sessions)
+{
+    return sessions->all.count;
+}
+
+session_t *sessions_login(sessions_t *sessions, void *client, const login_t *login)
+{
+    sessions->logins_queued = true;
+    return session_new(sessions, client, login);
+}
+
+inputs_verdict_t sessions_inputs(sessions_t *sessions, session_t *session,
+                                 const Roam__Inputs *inputs)
+{
+    input_log_t *log = &session->inputs;
+    if (inputs->first != log->next) return INPUTS_OUT_OF_ORDER;
+    if (session->presence == ROAM__PRESENCE__PRESENCE_LEAVING) return INPUTS_ACCEPTED;
+
+    size_t size = log->runs.size;
+    inputs_verdict_t verdict = INPUTS_ACCEPTED;
+    for (size_t i = 0; i < inputs->n_inputs && verdict == INPUTS_ACCEPTED; i++) {
+        if (!input_is_valid(inputs->inputs[i]))
+            verdict = INPUTS_MALFORMED;
+        else if (!input_log_append(log, inputs->inputs[i]))
+            verdict = INPUTS_TOO_MANY;
+    }
+    peer_t *space = peers_find(&sessions->member.peers, session->space);
+    if (session->state == SESSION_ATTACHED && space && log->runs.size > size) {
+        Roam__Forward forward = ROAM__FORWARD__INIT;
+        forward.entity = session->entity;
+        forward.term = session->epoch.term;
+        forward.first = inputs->first;
+        forward.runs = (ProtobufCBinaryData){log->runs.size - size, log->runs.data + size};
+        peers_send_later(&sessions->member.peers, space, ROAM__LINK_KIND__LINK_FORWARD, &forward);
+    }
+    return verdict;
+}
+
+void sessions_congest(sessions_t *sessions, session_t *session, bool congested)
+{
+    attach_set_presence(sessions, session,
+                        congested ? ROAM__PRESENCE__PRESENCE_CONGESTED
+                                  : ROAM__PRESENCE__PRESENCE_PLAYING);
+}
+
+void sessions_leave(sessions_t *sessions, session_t *session)
+{
+    attach_set_presence(sessions, session, ROAM__PRESENCE__PRESENCE_LEAVING);
+}
+
+void sessions_detach(sessions_t *sessions, session_t *session)
+{
+    session->client = NULL;
+    session->since_us = sessions->member.grace_clock_us;
+    if (session->state == SESSION_QUEUED || session->state == SESSION_ASKING) {
+        session_end(sessions, session, ROAM__REASON__REASON_UNKNOWN, "");
+        return;
+    }
+    // A client that never heard its secret cannot come back for this session.
+    bool can_resume = session->welcomed || session->login.resume;
+    attach_set_presence(sessions, session,
+                        can_resume ? ROAM__PRESENCE__PRESENCE_DETACHED
+                                   : ROAM__PRESENCE__PRESENCE_LEAVING);
+}
+
+static void sweep_session(sessions_t *sessions, session_t *session)
+{
+    member_t *member = &sessions->member;
+    uint64_t idle_us = member->grace_clock_us - session->since_us;
+    if (session->state == SESSION_REPLACED) {
+        if (idle_us > REPLACED_US) session_end(sessions, session, ROAM__REASON__REASON_UNKNOWN, "");
+    } else if (!session->welcomed) {
+        login_advance(sessions, session);
+    } else {
+        if (!session->client && idle_us > (uint64_t)member->config.grace_ms * US_PER_MS)
+            sessions_leave(sessions, session);
+        attach_watch(sessions, session);
+    }
+}
+
+// Ending a session moves the last one into its place, so these walk backwards.
+static void sweep(sessions_t *sessions)
+{
+    bool due = sessions->member.now_us >= sessions->sweep_due_us;
+    if (!due && !sessions->logins_queued) return;
+    if (due) sessions->sweep_due_us = sessions->member.now_us + SWEEP_US;
+    sessions->logins_queued = false;
+
+    for (size_t i = sessions->all.count; i-- > 0;) {
+        session_t *session = sessions->all.items[i];
+        if (due || session->state == SESSION_QUEUED) sweep_session(sessions, session);
+    }
+}
+
+static void announce_reach(sessions_t *sessions)
+{
+    peers_t *peers = &sessions->member.peers;
+    uint64_t spaces[PEERS_MAX];
+    Roam__Reach reach = ROAM__REACH__INIT;
+    reach.spaces = spaces;
+    for (size_t i = 0; i < peers->all.count; i++) {
+        const peer_t *peer = peers->all.items[i];
+        if (peer->role == ROAM__ROLE__ROLE_SPACE && peer->reachable && !peer->draining)
+            spaces[reach.n_spaces++] = peer->id;
+    }
+    for (size_t i = 0; i < peers->all.count; i++) {
+        peer_t *peer = peers->all.items[i];
+        if (peer->role == ROAM__ROLE__ROLE_SPACE && peer->reachable)
+            peers_send(peers, peer, ROAM__LINK_KIND__LINK_REACH, &reach);
+    }
+    sessions->member.status.ready = reach.n_spaces > 0;
+    sessions->reach_changed = false;
+    sessions->sweep_due_us = 0;
+}
+
+// Sends the clients away at once. The gateway itself stays until every player has a copy on a
+// space, since its own are about to go.
+static void wind_down(sessions_t *sessions)
+{
+    member_t *member = &sessions->member;
+    bool safe = true;
+    for (size_t i = sessions->all.count; i-- > 0;) {
+        session_t *session = sessions->all.items[i];
+        bool unconfirmed = session->state == SESSION_ATTACHED && !session->confirmed;
+        safe &= !unconfirmed;
+        if (!session->client) continue;
+        session_dismiss(sessions, session, ROAM__REASON__REASON_MOVE_ON, "the gateway is stopping");
+        sessions_detach(sessions, session);
+    }
+    if (safe || member->now_us - member->stop_began_us > 3 * member->peers.silence_us / 2)
+        member_depart(member);
+}
+
+// Returns the time of the next flush.
+static uint64_t flush_inputs(sessions_t *sessions)
+{
+    member_t *member = &sessions->member;
+    uint32_t step_hz = member->world->rules.movement.step_hz;
+    uint64_t soon_us = member_cluster_time_us(member) + FLUSH_LEAD_US;
+    uint64_t tick = tick_at(soon_us, step_hz);
+    if (tick != sessions->flush_tick) {
+        sessions->flush_tick = tick;
+        member->status.ticks++;
+        peers_hurry(&member->peers, false);
+    }
+    return member->now_us + tick_start_us(tick + 1, step_hz) - soon_us;
+}
+
+uint64_t sessions_advance(sessions_t *sessions)
+{
+    member_t *member = &sessions->member;
+    if (sessions->reach_changed) announce_reach(sessions);
+    if (member->status.stopping) wind_down(sessions);
+    sweep(sessions);
+    uint64_t flush_us = flush_inputs(sessions);
+    return min_u64(flush_us, member_advance(member));
+}
