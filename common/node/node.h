@@ -23,6 +23,7 @@ typedef struct {
     const char *link_bind, *advertise;
     uint32_t link_port;
     const char *health_file;
+    uint32_t redis_wait_ms;
 } node_config_t;
 
 // For a shell with clients of its own. Any function may be NULL.
