@@ -1,0 +1,253 @@
+#include "token/token.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <jansson.h>
+#include <openssl/crypto.h>
+#include <openssl/hmac.h>
+#include <openssl/sha.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "token/base64url.h"
+
+static const struct {
+    const char *cause, *text;
+} VERDICTS[TOKEN_VERDICT_COUNT] = {
+    [TOKEN_VALID] = {"token_valid", "the token is valid"},
+    [TOKEN_EXPIRED] = {"token_expired", "the token has expired; get a new one"},
+    [TOKEN_EARLY] = {"token_early", "the token is not valid yet (nbf)"},
+    [TOKEN_MALFORMED] = {"token_malformed", "the token is not a well-formed JWT"},
+    [TOKEN_TOO_LARGE] = {"token_size", "the token is over 2048 bytes, or its payload over 1024"},
+    [TOKEN_WRONG_ALGORITHM] = {"token_algorithm", "the token must be signed with HS256"},
+    [TOKEN_WRONG_SIGNATURE] = {"token_signature", "the token is not signed with this world's key"},
+    [TOKEN_WRONG_AUDIENCE] = {"token_audience", "the token's audience (aud) is not this world"},
+    [TOKEN_NO_EXPIRY] = {"token_no_expiry", "the token needs an expiry (exp), as a number"},
+    [TOKEN_BAD_SUBJECT] = {"token_subject",
+                           "the token's subject (sub) must be a string of 1 to 64 bytes of "
+                           "printable UTF-8, with no space at either end and no " GUEST_PREFIX
+                           " in front"},
+    [TOKEN_BAD_NAME] = {"token_name", "the token's name must be a string of 1 to 64 bytes of "
+                                      "printable UTF-8, with no space at either end"},
+};
+
+const char *token_verdict_cause(token_verdict_t verdict)
+{
+    return VERDICTS[verdict].cause;
+}
+
+const char *token_verdict_text(token_verdict_t verdict)
+{
+    return VERDICTS[verdict].text;
+}
+
+bool player_name_is_valid(bytes_t name)
+{
+    return name.size > 0 && name.size <= NAME_SIZE_MAX && text_is_printable(name) &&
+           name.data[0] != ' ' && name.data[name.size - 1] != ' ';
+}
+
+// Takes what comes before the separator, or all that is left, off `rest`.
+static bytes_t take_until(bytes_t *rest, char separator)
+{
+    const uint8_t *end = rest->size ? memchr(rest->data, separator, rest->size) : NULL;
+    bytes_t part = {rest->data, end ? (size_t)(end - rest->data) : rest->size};
+    *rest = end ? (bytes_t){end + 1, rest->size - part.size - 1} : (bytes_t){0};
+    return part;
+}
+
+bool token_keys_add(token_keys_t *keys, bytes_t key, failure_t *failure)
+{
+    if (keys->count == TOKEN_KEYS_MAX)
+        return failure_set(failure, "at most %d token keys can be valid at once", TOKEN_KEYS_MAX);
+    if (key.size < TOKEN_KEY_SIZE_MIN || key.size > TOKEN_KEY_SIZE_MAX)
+        return failure_set(failure,
+                           "a token key is %zu bytes long, but must be %d to %d; "
+                           "`roam token --new-key` makes one",
+                           key.size, TOKEN_KEY_SIZE_MIN, TOKEN_KEY_SIZE_MAX);
+    memcpy(keys->items[keys->count].data, key.data, key.size);
+    keys->items[keys->count++].size = key.size;
+    return true;
+}
+
+bool token_keys_add_lines(token_keys_t *keys, bytes_t text, failure_t *failure)
+{
+    if (text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0)
+        text = (bytes_t){text.data + 3, text.size - 3};
+    while (text.size) {
+        bytes_t line = take_until(&text, '\n');
+        while (line.size && isspace(line.data[line.size - 1])) line.size--;
+        while (line.size && isspace(line.data[0])) line = (bytes_t){line.data + 1, line.size - 1};
+        if (line.size && !token_keys_add(keys, line, failure)) return false;
+    }
+    return true;
+}
+
+// `text` may lie in `out`.
+static void append_signature(const token_keys_t *keys, size_t key, bytes_t text, buffer_t *out)
+{
+    uint8_t digest[SHA256_DIGEST_LENGTH];
+    if (!HMAC(EVP_sha256(), keys->items[key].data, (int)keys->items[key].size, text.data, text.size,
+              digest, NULL))
+        abort(); // Only for want of memory.
+    base64url_encode((bytes_t){digest, sizeof digest}, out);
+}
+
+static bool signature_matches(const token_keys_t *keys, bytes_t text, bytes_t signature)
+{
+    bool matches = false;
+    buffer_t expected = {0};
+    for (size_t key = 0; key < keys->count; key++) {
+        expected.size = 0;
+        append_signature(keys, key, text, &expected);
+        matches |= signature.size == expected.size &&
+                   CRYPTO_memcmp(signature.data, expected.data, expected.size) == 0;
+    }
+    buffer_free(&expected);
+    return matches;
+}
+
+// NULL unless the part holds a JSON object, whose text is then in `text`.
+static json_t *decode_object(bytes_t part, buffer_t *text)
+{
+    if (!base64url_decode(part, text) || !text->size) return NULL;
+    json_t *json = json_loadb((const char *)text->data, text->size, JSON_REJECT_DUPLICATES, NULL);
+    if (json_is_object(json)) return json;
+    json_decref(json);
+    return NULL;
+}
+
+static bool string_is(const json_t *json, const char *text)
+{
+    return json_is_string(json) && strcmp(json_string_value(json), text) == 0;
+}
+
+static token_verdict_t check_header(bytes_t part)
+{
+    buffer_t text = {0};
+    json_t *header = decode_object(part, &text);
+    token_verdict_t verdict = TOKEN_VALID;
+    // "crit" lists extensions that a reader must understand, and we know none.
+    if (!header || json_object_get(header, "crit"))
+        verdict = TOKEN_MALFORMED;
+    else if (!string_is(json_object_get(header, "alg"), "HS256"))
+        verdict = TOKEN_WRONG_ALGORITHM;
+    json_decref(header);
+    buffer_free(&text);
+    return verdict;
+}
+
+static bool audience_includes(const json_t *claim, const char *audience)
+{
+    for (size_t i = 0; i < json_array_size(claim); i++)
+        if (string_is(json_array_get(claim, i), audience)) return true;
+    return string_is(claim, audience);
+}
+
+static bool copy_name(char to[NAME_SIZE_MAX + 1], const json_t *claim)
+{
+    const char *name = json_string_value(claim);
+    if (!name || !player_name_is_valid(bytes_of_text(name))) return false;
+    text_copy(to, NAME_SIZE_MAX + 1, name);
+    return true;
+}
+
+static token_verdict_t check_claims(const json_t *claims, const char *audience, double now_s,
+                                    token_t *token)
+{
+    const json_t *subject = json_object_get(claims, "sub");
+    const json_t *name = json_object_get(claims, "name");
+    const json_t *expiry = json_object_get(claims, "exp");
+    const json_t *start = json_object_get(claims, "nbf");
+
+    if (!audience_includes(json_object_get(claims, "aud"), audience)) return TOKEN_WRONG_AUDIENCE;
+    if (!copy_name(token->subject, subject) ||
+        strncmp(token->subject, GUEST_PREFIX, strlen(GUEST_PREFIX)) == 0)
+        return TOKEN_BAD_SUBJECT;
+    if (!copy_name(token->name, name && !json_is_null(name) ? name : subject))
+        return TOKEN_BAD_NAME;
+    if (!json_is_number(expiry)) return TOKEN_NO_EXPIRY;
+    if (start && !json_is_number(start)) return TOKEN_MALFORMED;
+    if (start && json_number_value(start) > now_s + TOKEN_EARLY_LEEWAY_S) return TOKEN_EARLY;
+    return now_s < json_number_value(expiry) ? TOKEN_VALID : TOKEN_EXPIRED;
+}
+
+static token_verdict_t check_payload(bytes_t part, const char *audience, uint64_t unix_time_s,
+                                     token_t *token)
+{
+    buffer_t text = {0};
+    json_t *claims = decode_object(part, &text);
+    token_verdict_t verdict = claims ? TOKEN_TOO_LARGE : TOKEN_MALFORMED;
+    if (claims && text.size <= TOKEN_PAYLOAD_MAX) {
+        memcpy(token->claims, text.data, text.size);
+        token->claims[text.size] = '\0';
+        verdict = check_claims(claims, audience, (double)unix_time_s, token);
+    }
+    json_decref(claims);
+    buffer_free(&text);
+    return verdict;
+}
+
+token_verdict_t token_verify(bytes_t text, const token_keys_t *keys, const char *audience,
+                             uint64_t unix_time_s, token_t *token)
+{
+    if (text.size > TOKEN_SIZE_MAX) return TOKEN_TOO_LARGE;
+    bytes_t signature = text;
+    bytes_t header = take_until(&signature, '.');
+    bytes_t payload = take_until(&signature, '.');
+    if (!payload.size) return TOKEN_MALFORMED;
+
+    token_verdict_t verdict = check_header(header);
+    if (verdict != TOKEN_VALID) return verdict;
+    if (!signature_matches(keys, (bytes_t){text.data, header.size + 1 + payload.size}, signature))
+        return TOKEN_WRONG_SIGNATURE;
+    return check_payload(payload, audience, unix_time_s, token);
+}
+
+void token_sign(bytes_t header, bytes_t payload, const token_keys_t *keys, buffer_t *out)
+{
+    assert(keys->count > 0);
+    size_t start = out->size;
+    base64url_encode(header, out);
+    buffer_append(out, ".", 1);
+    base64url_encode(payload, out);
+    buffer_append(out, ".", 1);
+    append_signature(keys, 0, (bytes_t){out->data + start, out->size - start - 1}, out);
+}
+
+static char *payload_of(const token_request_t *request, failure_t *failure)
+{
+    json_t *claims = json_loads(request->claims ? request->claims : "{}", 0, NULL);
+    json_t *ours =
+        json_pack("{s:s, s:s, s:I, s:s*}", "sub", request->subject, "aud", request->audience, "exp",
+                  (json_int_t)request->expires_unix_s, "name", request->name);
+    char *payload = NULL;
+    if (!ours || (request->name && !json_object_get(ours, "name")))
+        failure_set(failure, "the player's id and name, and the world's name, must be UTF-8");
+    else if (json_object_update_missing(ours, claims) != 0)
+        failure_set(failure, "the claims must be a JSON object, such as {\"team\":\"red\"}");
+    else
+        payload = json_dumps(ours, JSON_COMPACT);
+    json_decref(ours);
+    json_decref(claims);
+    return payload;
+}
+
+bool token_mint(const token_request_t *request, const token_keys_t *keys, buffer_t *out,
+                failure_t *failure)
+{
+    char *payload = payload_of(request, failure);
+    if (!payload) return false;
+    size_t start = out->size;
+    token_sign(bytes_of_text("{\"alg\":\"HS256\",\"typ\":\"JWT\"}"), bytes_of_text(payload), keys,
+               out);
+    free(payload);
+
+    token_t token;
+    token_verdict_t verdict = token_verify((bytes_t){out->data + start, out->size - start}, keys,
+                                           request->audience, request->expires_unix_s - 1, &token);
+    if (verdict == TOKEN_VALID) return true;
+    out->size = start;
+    return failure_set(failure, "%s", token_verdict_text(verdict));
+}

@@ -1,0 +1,75 @@
+// Sign-in tokens: JSON Web Tokens (RFC 7519) signed with HS256, and with nothing else.
+#pragma once
+
+#include "base/failure.h"
+#include "wire/message.h"
+
+enum {
+    TOKEN_KEYS_MAX = 2,
+    TOKEN_KEY_SIZE_MIN = 32, // RFC 7518, section 3.2.
+    TOKEN_KEY_SIZE_MAX = 512,
+    TOKEN_PAYLOAD_MAX = 1024,
+    TOKEN_SIZE_MAX = 2048,
+    // "nbf" is usually the moment of minting, on a clock that may be ahead of ours.
+    TOKEN_EARLY_LEEWAY_S = 60,
+};
+
+// Player ids that start with this belong to guests, so no token's subject may.
+#define GUEST_PREFIX "guest:"
+
+// All zeroes is no keys. The first key signs; any of them verifies.
+typedef struct {
+    struct {
+        uint8_t data[TOKEN_KEY_SIZE_MAX];
+        size_t size;
+    } items[TOKEN_KEYS_MAX];
+    size_t count;
+} token_keys_t;
+
+bool token_keys_add(token_keys_t *keys, bytes_t key, failure_t *failure);
+// Adds a key for each line that is not blank. Space around a key is not part of it.
+bool token_keys_add_lines(token_keys_t *keys, bytes_t text, failure_t *failure);
+
+typedef enum {
+    TOKEN_VALID,
+    TOKEN_EXPIRED, // Valid in every other way, so the token_t is filled in.
+    TOKEN_EARLY,
+    TOKEN_MALFORMED,
+    TOKEN_TOO_LARGE,
+    TOKEN_WRONG_ALGORITHM,
+    TOKEN_WRONG_SIGNATURE,
+    TOKEN_WRONG_AUDIENCE,
+    TOKEN_NO_EXPIRY,
+    TOKEN_BAD_SUBJECT,
+    TOKEN_BAD_NAME,
+    TOKEN_VERDICT_COUNT,
+} token_verdict_t;
+
+typedef struct {
+    char subject[NAME_SIZE_MAX + 1];
+    char name[NAME_SIZE_MAX + 1];       // The subject, if the token has no name.
+    char claims[TOKEN_PAYLOAD_MAX + 1]; // The whole payload: a JSON object.
+} token_t;
+
+token_verdict_t token_verify(bytes_t text, const token_keys_t *keys, const char *audience,
+                             uint64_t unix_time_s, token_t *token);
+// A word for a counter's name, and a sentence for the token's bearer.
+const char *token_verdict_cause(token_verdict_t verdict);
+const char *token_verdict_text(token_verdict_t verdict);
+
+typedef struct {
+    const char *subject, *audience;
+    const char *name;   // May be NULL.
+    const char *claims; // A JSON object of further claims. May be NULL.
+    uint64_t expires_unix_s;
+} token_request_t;
+
+// Appends a token that token_verify() accepts until it expires.
+bool token_mint(const token_request_t *request, const token_keys_t *keys, buffer_t *out,
+                failure_t *failure);
+// Appends a token of exactly this header and payload, signed with the first key.
+void token_sign(bytes_t header, bytes_t payload, const token_keys_t *keys, buffer_t *out);
+
+// The rule for subjects, display names and guests' names: 1 to NAME_SIZE_MAX bytes of printable
+// UTF-8, with no space at either end.
+bool player_name_is_valid(bytes_t name);

@@ -1,0 +1,93 @@
+#include "gateway/core/address.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { IPV4_OFFSET = 12 };
+
+static const address_t IPV4_BASE = {{[10] = 0xff, [11] = 0xff}};
+
+static bool is_ipv4(address_t address)
+{
+    return memcmp(address.bytes, IPV4_BASE.bytes, IPV4_OFFSET) == 0;
+}
+
+address_t address_from_ipv4(const void *four_bytes)
+{
+    address_t address = IPV4_BASE;
+    memcpy(address.bytes + IPV4_OFFSET, four_bytes, 4);
+    return address;
+}
+
+bool address_parse(const char *text, address_t *address)
+{
+    *address = IPV4_BASE;
+    return inet_pton(AF_INET, text, address->bytes + IPV4_OFFSET) == 1 ||
+           inet_pton(AF_INET6, text, address->bytes) == 1;
+}
+
+void address_format(address_t address, char text[ADDRESS_TEXT_SIZE])
+{
+    if (is_ipv4(address))
+        inet_ntop(AF_INET, address.bytes + IPV4_OFFSET, text, ADDRESS_TEXT_SIZE);
+    else
+        inet_ntop(AF_INET6, address.bytes, text, ADDRESS_TEXT_SIZE);
+}
+
+bool address_is_loopback(address_t address)
+{
+    static const address_t ipv6 = {{[15] = 1}};
+    return is_ipv4(address) ? address.bytes[IPV4_OFFSET] == 127
+                            : memcmp(&address, &ipv6, sizeof address) == 0;
+}
+
+uint64_t address_subscriber(address_t address)
+{
+    // The low half of a mapped address, read as a /64, lies in a range that is never assigned.
+    reader_t reader = {.rest = {address.bytes + (is_ipv4(address) ? 8 : 0), 8}};
+    return reader_u64(&reader);
+}
+
+static bool network_parse(const char *text, network_t *network)
+{
+    char base[ADDRESS_TEXT_SIZE] = "";
+    size_t size = strcspn(text, "/");
+    if (size >= sizeof base) return false;
+    memcpy(base, text, size);
+    if (!address_parse(base, &network->base)) return false;
+
+    network->prefix_bits = 128;
+    if (!text[size]) return true;
+    char *end;
+    unsigned long bits = strtoul(text + size + 1, &end, 10);
+    unsigned width = strchr(base, ':') ? 128 : 32;
+    network->prefix_bits = (unsigned)bits + 128 - width;
+    return isdigit((unsigned char)text[size + 1]) && !*end && bits <= width;
+}
+
+bool networks_add(networks_t *networks, const char *text, failure_t *failure)
+{
+    if (networks->count == NETWORKS_MAX)
+        return failure_set(failure, "at most %d networks can be listed", NETWORKS_MAX);
+    if (!network_parse(text, &networks->items[networks->count]))
+        return failure_set(failure, "\"%s\" is not an address or a network such as 10.0.0.0/8",
+                           text);
+    networks->count++;
+    return true;
+}
+
+static bool network_contains(const network_t *network, address_t address)
+{
+    unsigned whole = network->prefix_bits / 8, rest = network->prefix_bits % 8;
+    return memcmp(network->base.bytes, address.bytes, whole) == 0 &&
+           (!rest || (network->base.bytes[whole] ^ address.bytes[whole]) >> (8 - rest) == 0);
+}
+
+bool networks_contain(const networks_t *networks, address_t address)
+{
+    for (size_t i = 0; i < networks->count; i++)
+        if (network_contains(&networks->items[i], address)) return true;
+    return false;
+}

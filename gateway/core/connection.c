@@ -1,0 +1,120 @@
+#include "gateway/core/connection.h"
+
+#include <stdlib.h>
+
+// A flood of refusals must not become a flood of log lines. The counters miss none.
+static const rate_t LOG_LINES = {.per_s = 2, .burst = 20};
+
+static void dismiss_for_stop(gateway_t *gateway, connection_t *connection)
+{
+    connection_dismiss(gateway, connection, ROAM__REASON__REASON_MOVE_ON,
+                       "this gateway is stopping");
+}
+
+void connection_open(gateway_t *gateway, client_id_t id, address_t address)
+{
+    const gateway_limits_t *limits = &gateway->config.limits;
+    connection_t fresh = {
+        .id = id,
+        .address = address,
+        .deadline_us = gateway->member->awake_us + (uint64_t)limits->hello_ms * US_PER_MS,
+    };
+    if (gateway->member->status.stopping) {
+        dismiss_for_stop(gateway, &fresh);
+        return;
+    }
+    refusal_t refusal = gateway->open.count >= limits->connections
+                            ? REFUSAL(FULL, "connections", "the server is full")
+                            : admission_enter(&gateway->admission, address, gateway->member->now_us,
+                                              &fresh.subscriber);
+    if (refusal.cause) {
+        connection_refuse(gateway, &fresh, refusal);
+        return;
+    }
+    connection_t *connection = memory_copy(&fresh, sizeof fresh);
+    *ARRAY_ADD(gateway->connections) = connection;
+    idmap_put(&gateway->open, id, connection);
+}
+
+void connection_free(connection_t *connection)
+{
+    buffer_free(&connection->partial);
+    free(connection);
+}
+
+void connection_send(gateway_t *gateway, connection_t *connection,
+                     const Roam__ServerMessage *message)
+{
+    buffer_t *out = outbox_begin(&gateway->member->outbox, OUT_CLIENT_SEND, connection->id);
+    size_t before = out->size;
+    message_frame(out, message);
+    *gateway->figures.bytes_out += out->size - before;
+}
+
+void connection_send_frame(gateway_t *gateway, connection_t *connection, bytes_t frame)
+{
+    outbox_add(&gateway->member->outbox, OUT_CLIENT_SEND, connection->id, frame);
+    *gateway->figures.bytes_out += frame.size;
+}
+
+void connection_end(gateway_t *gateway, connection_t *connection)
+{
+    connection->stage = CONNECTION_ENDED;
+    idmap_remove(&gateway->open, connection->id);
+    admission_leave(connection->subscriber);
+    *gateway->figures.backlog_bytes -= connection->backlog_bytes;
+    *gateway->figures.congested -= connection->congested;
+    if (connection->session) sessions_detach(gateway->sessions, connection->session);
+    connection->session = NULL;
+}
+
+void connection_dismiss(gateway_t *gateway, connection_t *connection, Roam__Reason reason,
+                        const char *text)
+{
+    if (connection->stage == CONNECTION_ENDED) return;
+    outbox_t *outbox = &gateway->member->outbox;
+    goodbye_frame(outbox_begin(outbox, OUT_CLIENT_SEND, connection->id), reason, text);
+    outbox_begin(outbox, OUT_CLIENT_CLOSE, connection->id);
+    connection_end(gateway, connection);
+}
+
+void connection_refuse(gateway_t *gateway, connection_t *connection, refusal_t refusal)
+{
+    member_t *member = gateway->member;
+    figures_count_refusal(&member->figures, refusal.cause);
+    if (bucket_take(&gateway->log_lines, LOG_LINES, 1, member->now_us)) {
+        char address[ADDRESS_TEXT_SIZE];
+        address_format(connection->address, address);
+        outbox_log(&member->outbox, LOG_LEVEL_INFO, "refused %s (%s): %s", address, refusal.cause,
+                   refusal.text);
+    }
+    connection_dismiss(gateway, connection, refusal.reason, refusal.text);
+}
+
+static refusal_t check_deadlines(const connection_t *connection, uint64_t awake_us)
+{
+    if (awake_us >= connection->deadline_us)
+        return connection->stage == CONNECTION_NEW
+                   ? REFUSAL(TIMEOUT, "login_time", "no Hello came in time")
+                   : REFUSAL(TIMEOUT, "idle", "the client has been silent for too long");
+    if (connection->congested && awake_us >= connection->stall_deadline_us)
+        return REFUSAL(TOO_SLOW, "stalled", "the client has stopped reading");
+    return NO_REFUSAL;
+}
+
+void connections_sweep(gateway_t *gateway)
+{
+    const member_t *member = gateway->member;
+    for (size_t i = gateway->connections.count; i-- > 0;) {
+        connection_t *connection = gateway->connections.items[i];
+        if (connection->stage == CONNECTION_NEW && member->status.stopping)
+            dismiss_for_stop(gateway, connection);
+        if (connection->stage != CONNECTION_ENDED) {
+            refusal_t refusal = check_deadlines(connection, member->awake_us);
+            if (!refusal.cause) continue;
+            connection_refuse(gateway, connection, refusal);
+        }
+        ARRAY_REMOVE(gateway->connections, i);
+        connection_free(connection);
+    }
+}

@@ -1,0 +1,73 @@
+// What the files behind gateway.h share: the gateway's state, and a client's connection.
+#pragma once
+
+#include "base/idmap.h"
+#include "gateway/core/admission.h"
+#include "gateway/core/refusal.h"
+#include "gateway/core/sessions.h"
+
+typedef enum {
+    CONNECTION_NEW,     // No Hello yet.
+    CONNECTION_JOINING, // The cluster is working on its login.
+    CONNECTION_PLAYING,
+    CONNECTION_LEAVING,
+    CONNECTION_ENDED, // Freed at the next sweep, because a caller may still hold it.
+} connection_stage_t;
+
+// What the Welcome will say.
+typedef struct {
+    uint64_t entity, capabilities;
+    uint32_t version;
+    bool resumed;
+    uint8_t secret[RESUME_SECRET_SIZE];
+    char name[NAME_SIZE_MAX + 1];
+} greeting_t;
+
+// Deadlines are in the member's awake time, so a stall of the gateway's own times nobody out.
+typedef struct {
+    client_id_t id;
+    connection_stage_t stage;
+    bool congested;
+    session_t *session;
+    uint64_t deadline_us; // For the Hello, and after it for the next frame.
+    bucket_t messages, bytes, map_chunks;
+    uint32_t chunks_at_once; // Asked for in the piece of its stream that is being read.
+    buffer_t partial;        // The start of a frame whose end has not come.
+    size_t backlog_bytes;
+    uint64_t stall_deadline_us;
+    address_t address;
+    subscriber_t *subscriber;
+    greeting_t greeting;
+} connection_t;
+
+struct gateway {
+    gateway_config_t config;
+    const world_t *world;
+    sessions_t *sessions;
+    member_t *member;
+    admission_t admission;
+    idmap_t open;                      // Connections that have not ended, by id.
+    ARRAY(connection_t *) connections; // Those, and the ones that wait to be freed.
+    arena_t arena;                     // For one client message at a time.
+    uint64_t secrets_made, sweep_due_us;
+    rate_t map_chunks;
+    bucket_t log_lines;
+    struct {
+        uint64_t *bytes_in, *bytes_out, *messages_in, *backlog_bytes, *congested;
+    } figures;
+};
+
+void connection_open(gateway_t *gateway, client_id_t id, address_t address);
+void connection_free(connection_t *connection);
+void connection_send(gateway_t *gateway, connection_t *connection,
+                     const Roam__ServerMessage *message);
+void connection_send_frame(gateway_t *gateway, connection_t *connection, bytes_t frame);
+
+// The ways to end: without a word; with a Goodbye; and with a Goodbye, a count and a log line.
+void connection_end(gateway_t *gateway, connection_t *connection);
+void connection_dismiss(gateway_t *gateway, connection_t *connection, Roam__Reason reason,
+                        const char *text);
+void connection_refuse(gateway_t *gateway, connection_t *connection, refusal_t refusal);
+
+// Times connections out and frees those that have ended.
+void connections_sweep(gateway_t *gateway);

@@ -1,0 +1,186 @@
+#include "gateway/core/gateway.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "gateway/core/congestion.h"
+#include "gateway/core/handshake.h"
+#include "gateway/core/maps.h"
+#include "gateway/core/receive.h"
+
+enum {
+    SWEEP_EVERY_US = 250 * US_PER_MS,
+    // Unpacked, a frame of nothing but empty inputs takes about 80 times its size.
+    ARENA_SIZE = 128 * CLIENT_FRAME_MAX,
+};
+
+gateway_config_t gateway_config_default(void)
+{
+    return (gateway_config_t){
+        .member = member_config_default(),
+        .limits =
+            {
+                .connections = 20000,
+                .connections_per_address = 256,
+                .connects_per_address = {.per_s = 20, .burst = 512},
+                .messages = {.per_s = 200, .burst = 2000},
+                .bytes = {.per_s = 32 * 1024, .burst = 320 * 1024},
+                .hello_ms = 5000,
+                .idle_ms = 10000,
+                .congested_bytes = 2048,
+                .backlog_bytes = 2 * SERVER_FRAME_MAX,
+                .all_backlogs_bytes = 256 * 1024 * 1024,
+                .stall_ms = 30000,
+            },
+    };
+}
+
+static void door_welcome(void *gateway, void *connection, bool rolled_back)
+{
+    handshake_welcome(gateway, connection, rolled_back);
+}
+
+static void door_send(void *gateway, void *connection, bytes_t frame)
+{
+    connection_send_frame(gateway, connection, frame);
+}
+
+static void door_dismiss(void *gateway, void *client, Roam__Reason reason, const char *text)
+{
+    connection_t *connection = client;
+    connection->session = NULL;
+    connection_dismiss(gateway, connection, reason, text);
+}
+
+static uint64_t make_salt(gateway_t *gateway)
+{
+    uint8_t secret[RESUME_SECRET_SIZE];
+    handshake_make_secret(gateway, secret);
+    return hash_bytes((bytes_t){secret, sizeof secret});
+}
+
+gateway_t *gateway_new(const gateway_config_t *config, const world_t *world, uint64_t now_us)
+{
+    gateway_t *gateway = memory_new(1, sizeof *gateway);
+    gateway->config = *config;
+    gateway->world = world;
+    door_t door = {gateway, door_welcome, door_send, door_dismiss};
+    gateway->sessions = sessions_new(&config->member, world, door, now_us);
+    gateway->member = sessions_member(gateway->sessions);
+    gateway->admission = (admission_t){.config = &gateway->config, .salt = make_salt(gateway)};
+    gateway->arena = arena_make(ARENA_SIZE);
+    gateway->map_chunks = maps_chunk_rate(world);
+
+    figures_t *figures = &gateway->member->figures;
+    gateway->figures.bytes_in = figure(figures, "client_bytes_in_total");
+    gateway->figures.bytes_out = figure(figures, "client_bytes_out_total");
+    gateway->figures.messages_in = figure(figures, "client_messages_in_total");
+    gateway->figures.backlog_bytes = figure(figures, "client_backlog_bytes");
+    gateway->figures.congested = figure(figures, "clients_congested");
+    return gateway;
+}
+
+void gateway_destroy(gateway_t **gateway)
+{
+    gateway_t *self = *gateway;
+    if (!self) return;
+    sessions_destroy(&self->sessions);
+    for (size_t i = 0; i < self->connections.count; i++)
+        connection_free(self->connections.items[i]);
+    free(self->connections.items);
+    idmap_free(&self->open);
+    admission_free(&self->admission);
+    arena_free(&self->arena);
+    free(self);
+    *gateway = NULL;
+}
+
+static member_t *member_at(gateway_t *gateway, uint64_t now_us)
+{
+    member_set_time(gateway->member, now_us);
+    return gateway->member;
+}
+
+static void link_received(void *gateway, bytes_t batch, uint64_t now_us)
+{
+    member_link_received(member_at(gateway, now_us), batch);
+}
+
+static void directory_replied(void *gateway, bytes_t reply, uint64_t now_us)
+{
+    member_directory_replied(member_at(gateway, now_us), reply);
+}
+
+static uint64_t advance(void *self, uint64_t now_us)
+{
+    gateway_t *gateway = self;
+    member_t *member = member_at(gateway, now_us);
+    if (now_us >= gateway->sweep_due_us) {
+        gateway->sweep_due_us = now_us + SWEEP_EVERY_US;
+        connections_sweep(gateway);
+        admission_sweep(&gateway->admission, now_us);
+        *figure(&member->figures, "connections") = gateway->open.count;
+    }
+    return min_u64(sessions_advance(gateway->sessions), gateway->sweep_due_us);
+}
+
+static void stop(void *self)
+{
+    gateway_t *gateway = self;
+    member_stop(gateway->member);
+    gateway->sweep_due_us = 0;
+}
+
+core_t gateway_core(gateway_t *gateway)
+{
+    return (core_t){
+        .self = gateway,
+        .outbox = &gateway->member->outbox,
+        .figures = &gateway->member->figures,
+        .status = &gateway->member->status,
+        .link_received = link_received,
+        .directory_replied = directory_replied,
+        .advance = advance,
+        .stop = stop,
+    };
+}
+
+static connection_t *connection_at(gateway_t *gateway, client_id_t client, uint64_t now_us)
+{
+    member_set_time(gateway->member, now_us);
+    return idmap_get(&gateway->open, client);
+}
+
+void gateway_client_opened(gateway_t *gateway, client_id_t client, address_t address,
+                           uint64_t now_us)
+{
+    const connection_t *same_id = connection_at(gateway, client, now_us);
+    assert(!same_id);
+    (void)same_id;
+    connection_open(gateway, client, address);
+}
+
+void gateway_client_received(gateway_t *gateway, client_id_t client, bytes_t bytes, uint64_t now_us)
+{
+    connection_t *connection = connection_at(gateway, client, now_us);
+    if (connection) receive_bytes(gateway, connection, bytes);
+}
+
+void gateway_client_backlog(gateway_t *gateway, client_id_t client, size_t bytes, uint64_t now_us)
+{
+    connection_t *connection = connection_at(gateway, client, now_us);
+    if (connection) congestion_note_backlog(gateway, connection, bytes);
+}
+
+void gateway_client_closed(gateway_t *gateway, client_id_t client, uint64_t now_us)
+{
+    connection_t *connection = connection_at(gateway, client, now_us);
+    if (connection) connection_end(gateway, connection);
+}
+
+void gateway_client_await(gateway_t *gateway, client_id_t client, uint32_t hello_ms)
+{
+    connection_t *connection = idmap_get(&gateway->open, client);
+    if (connection && connection->stage == CONNECTION_NEW)
+        connection->deadline_us = gateway->member->awake_us + (uint64_t)hello_ms * US_PER_MS;
+}

@@ -1,0 +1,61 @@
+// The gateway's core. It takes clients' bytes, links' batches and the time, and answers through
+// its outbox: OUT_CLIENT_SEND and OUT_CLIENT_CLOSE for clients. docs/security.md has the limits.
+#pragma once
+
+#include "cluster/core.h"
+#include "gateway/core/address.h"
+#include "gateway/core/rate.h"
+#include "token/token.h"
+#include "world/world.h"
+
+enum { GATEWAY_SECRET_KEY_SIZE = 32 };
+
+typedef struct {
+    uint32_t connections;
+    uint32_t connections_per_address;
+    rate_t connects_per_address;
+    rate_t messages, bytes;   // From one client.
+    uint32_t hello_ms;        // From connecting to the Hello.
+    uint32_t idle_ms;         // Between whole frames.
+    uint32_t congested_bytes; // With a larger backlog, a client's snapshots are skipped.
+    uint32_t backlog_bytes;   // With a larger one, it is disconnected.
+    uint64_t all_backlogs_bytes;
+    uint32_t stall_ms; // How long a backlog may go without shrinking.
+} gateway_limits_t;
+
+typedef struct {
+    member_config_t member;
+    bool guests;
+    token_keys_t token_keys;
+    // Resume secrets follow from it, so outside a test it must be random and new at each start.
+    uint8_t secret_key[GATEWAY_SECRET_KEY_SIZE];
+    gateway_limits_t limits;
+    networks_t exempt; // From the limits per address, as loopback is.
+} gateway_config_t;
+
+// No guests and no keys: it admits nobody until one of them is set.
+gateway_config_t gateway_config_default(void);
+
+typedef struct gateway gateway_t;
+
+// The world must outlive the gateway.
+gateway_t *gateway_new(const gateway_config_t *config, const world_t *world, uint64_t now_us);
+void gateway_destroy(gateway_t **gateway);
+core_t gateway_core(gateway_t *gateway);
+
+// The shell's name for a connection: not zero, and never used again. A call about a client that
+// the core has closed does nothing.
+typedef uint64_t client_id_t;
+
+void gateway_client_opened(gateway_t *gateway, client_id_t client, address_t address,
+                           uint64_t now_us);
+// Any piece of the client's stream.
+void gateway_client_received(gateway_t *gateway, client_id_t client, bytes_t bytes,
+                             uint64_t now_us);
+// How many bytes for this client have not left the machine yet. Report changes, down to zero.
+void gateway_client_backlog(gateway_t *gateway, client_id_t client, size_t bytes, uint64_t now_us);
+// The other side closed, or the connection broke.
+void gateway_client_closed(gateway_t *gateway, client_id_t client, uint64_t now_us);
+
+// Gives this client longer for its Hello, for a protocol that connects before the player signs in.
+void gateway_client_await(gateway_t *gateway, client_id_t client, uint32_t hello_ms);

@@ -1,0 +1,122 @@
+#include "gateway/core/receive.h"
+
+#include "gateway/core/frames.h"
+#include "gateway/core/handshake.h"
+#include "gateway/core/maps.h"
+
+static refusal_t out_of_turn(void)
+{
+    return REFUSAL(PROTOCOL, "out_of_turn", "send one Hello, then only pings until the Welcome");
+}
+
+static refusal_t take_inputs(gateway_t *gateway, connection_t *connection,
+                             const Roam__Inputs *inputs)
+{
+    switch (sessions_inputs(gateway->sessions, connection->session, inputs)) {
+    case INPUTS_ACCEPTED: return NO_REFUSAL;
+    case INPUTS_OUT_OF_ORDER:
+        return REFUSAL(PROTOCOL, "input_order", "inputs must be numbered without gaps");
+    case INPUTS_TOO_MANY:
+        return REFUSAL(LIMIT, "input_count", "too many inputs are unacknowledged");
+    default:
+        return REFUSAL(PROTOCOL, "input_malformed", "an input has a field that is out of range");
+    }
+}
+
+static void answer_ping(gateway_t *gateway, connection_t *connection, const Roam__Ping *ping)
+{
+    Roam__Pong pong = ROAM__PONG__INIT;
+    pong.id = ping->id;
+    pong.cluster_time_us = member_cluster_time_us(gateway->member);
+
+    Roam__ServerMessage message = ROAM__SERVER_MESSAGE__INIT;
+    message.kind_case = ROAM__SERVER_MESSAGE__KIND_PONG;
+    message.pong = &pong;
+    connection_send(gateway, connection, &message);
+}
+
+static void leave(gateway_t *gateway, connection_t *connection)
+{
+    connection->stage = CONNECTION_LEAVING;
+    sessions_leave(gateway->sessions, connection->session);
+}
+
+static refusal_t dispatch(gateway_t *gateway, connection_t *connection,
+                          const Roam__ClientMessage *message)
+{
+    if (message->kind_case == ROAM__CLIENT_MESSAGE__KIND_PING) {
+        answer_ping(gateway, connection, message->ping);
+        return NO_REFUSAL;
+    }
+    if (connection->stage == CONNECTION_LEAVING) return NO_REFUSAL;
+    if (connection->stage == CONNECTION_NEW)
+        return message->kind_case == ROAM__CLIENT_MESSAGE__KIND_HELLO
+                   ? handshake_begin(gateway, connection, message->hello)
+                   : out_of_turn();
+
+    bool welcomed = connection->stage == CONNECTION_PLAYING;
+    switch (message->kind_case) {
+    case ROAM__CLIENT_MESSAGE__KIND_INPUTS:
+        return welcomed ? take_inputs(gateway, connection, message->inputs) : out_of_turn();
+    case ROAM__CLIENT_MESSAGE__KIND_MAP_REQUEST:
+        return welcomed ? maps_answer(gateway, connection, message->map_request) : out_of_turn();
+    case ROAM__CLIENT_MESSAGE__KIND_LEAVE: leave(gateway, connection); return NO_REFUSAL;
+    case ROAM__CLIENT_MESSAGE__KIND_HELLO: return out_of_turn();
+    default: // From a newer client, which must not count on an answer.
+        return NO_REFUSAL;
+    }
+}
+
+static refusal_t take_frame(gateway_t *gateway, connection_t *connection, bytes_t frame)
+{
+    ++*gateway->figures.messages_in;
+    arena_reset(&gateway->arena);
+    const Roam__ClientMessage *message =
+        message_unpack(&roam__client_message__descriptor, frame, &gateway->arena);
+    if (!message) return REFUSAL(PROTOCOL, "malformed", "a frame is not a ClientMessage");
+
+    // A download runs as fast as the line allows, within a limit of its own.
+    const gateway_limits_t *limits = &gateway->config.limits;
+    bool download = message->kind_case == ROAM__CLIENT_MESSAGE__KIND_MAP_REQUEST &&
+                    connection->stage == CONNECTION_PLAYING;
+    if (!download &&
+        !bucket_take(&connection->messages, limits->messages, 1, gateway->member->now_us))
+        return REFUSAL(LIMIT, "message_rate", "the client sends too many messages a second");
+
+    refusal_t refusal = dispatch(gateway, connection, message);
+    if (connection->stage != CONNECTION_NEW)
+        connection->deadline_us = gateway->member->awake_us + (uint64_t)limits->idle_ms * US_PER_MS;
+    return refusal;
+}
+
+static refusal_t take_frames(gateway_t *gateway, connection_t *connection, bytes_t *stream)
+{
+    while (stream->size && connection->stage != CONNECTION_ENDED) {
+        bytes_t frame;
+        frame_verdict_t verdict = frame_take(stream, CLIENT_FRAME_MAX, &frame);
+        if (verdict == FRAME_INCOMPLETE) break;
+        refusal_t refusal = verdict == FRAME_READY
+                                ? take_frame(gateway, connection, frame)
+                                : REFUSAL(LIMIT, "frame_size", "a frame is over 4096 bytes");
+        if (refusal.cause) return refusal;
+    }
+    return NO_REFUSAL;
+}
+
+void receive_bytes(gateway_t *gateway, connection_t *connection, bytes_t bytes)
+{
+    *gateway->figures.bytes_in += bytes.size;
+    if (!bucket_take(&connection->bytes, gateway->config.limits.bytes, bytes.size,
+                     gateway->member->now_us)) {
+        connection_refuse(gateway, connection,
+                          REFUSAL(LIMIT, "byte_rate", "the client sends too many bytes a second"));
+        return;
+    }
+    connection->chunks_at_once = 0;
+    bytes_t stream = frames_join(&connection->partial, bytes);
+    refusal_t refusal = take_frames(gateway, connection, &stream);
+    if (refusal.cause)
+        connection_refuse(gateway, connection, refusal);
+    else if (stream.size || connection->partial.size)
+        frames_keep(&connection->partial, stream);
+}
