@@ -3,7 +3,7 @@
 
 #include "base/idmap.h"
 #include "base/memory.h"
-#include "world/map.h"
+#include "world/blob.h"
 
 enum { CHUNK_AREA = MAP_CHUNK_CELLS * MAP_CHUNK_CELLS, COLUMN_COUNT_BITS = 5 };
 
@@ -28,11 +28,36 @@ struct map {
     idmap_t chunk_index;
 };
 
+// The blob's version, and its kinds of section and of run.
+enum { BLOB_VERSION = 1 };
+enum { SECTION_TERRAIN = 1, SECTION_SOLIDS = 2 };
+enum { RUN_EMPTY, RUN_AS_LAST_ROW, RUN_NEW_COLUMN, RUN_KNOWN_COLUMN, RUN_KINDS };
+
+// What a blob expects a terrain sample to be: on the plane through the three before it.
+static inline int64_t terrain_prediction(const int32_t *heights_mm, size_t columns, size_t index)
+{
+    if (index < columns) return index ? heights_mm[index - 1] : 0;
+    const int32_t *last_row = heights_mm + index - columns;
+    if (index % columns == 0) return *last_row;
+    return (int64_t)heights_mm[index - 1] + last_row[0] - last_row[-1];
+}
+
 map_t *map_new_empty(rect_t bounds, int32_t cell_mm);
 // Takes the heights over.
 void map_adopt_terrain(map_t *map, uint32_t columns, uint32_t rows, int32_t *heights_mm);
 chunk_t *map_add_chunk(map_t *map, int32_t x, int32_t z);
 column_id_t map_add_column(map_t *map, column_t column);
+
+// An idmap_t can hold a non-zero number in place of a pointer.
+static inline uint32_t idmap_get_number(const idmap_t *table, uint64_t id)
+{
+    return (uint32_t)(uintptr_t)idmap_get(table, id);
+}
+
+static inline void idmap_put_number(idmap_t *table, uint64_t id, uint32_t number)
+{
+    idmap_put(table, id, (void *)(uintptr_t)number); // NOLINT(performance-no-int-to-ptr)
+}
 
 static inline uint64_t chunk_key(int32_t x, int32_t z)
 {

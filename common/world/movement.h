@@ -81,6 +81,10 @@ bool movement_fits(const movement_rules_t *rules, const map_t *map, vec3_t feet_
 bool movement_walk(const movement_rules_t *rules, const map_t *map, vec3_t *feet_mm, int32_t dx_mm,
                    int32_t dz_mm);
 
+// Moves feet by (dx, dz) as a step would, sliding along whatever is in the way. They do not fall.
+void movement_slide(const movement_rules_t *rules, const map_t *map, vec3_t *feet_mm, int32_t dx_mm,
+                    int32_t dz_mm);
+
 bool body_equal(const body_t *a, const body_t *b);
 // Whether every field is within the range that steps can produce.
 bool body_is_valid(const body_t *body);

@@ -18,7 +18,7 @@ typedef enum {
 // Travels in the entity's record. All zeroes is the state after a spawn or a teleport, and any
 // values are safe.
 typedef struct {
-    int32_t ground_debt_mm; // Distance covered that time has not yet paid for.
+    int32_t ground_debt_mm; // Distance that time has not yet paid for, as if at normal speed.
     int32_t height_debt_mm; // The same for climbing.
     int32_t air_ms;         // Time off the ground that falling does not account for.
     int32_t air_rise_mm;    // Height gained since it last stood.
@@ -33,11 +33,11 @@ report_verdict_t report_check(const rules_t *rules, const map_t *map, report_sta
                               const body_t *from, vec3_t to_mm, uint32_t ticks,
                               uint32_t speed_permille);
 
-// Where to put a client whose report was refused: where it was, or on the floor below if it flew.
+// Where to put a client whose report was refused: where it was, or on the floor below that.
 vec3_t report_correction(const rules_t *rules, const map_t *map, const body_t *from,
                          report_verdict_t verdict);
 
-// For a client that cannot be corrected: the position that `ticks` of travel at the run speed
+// For a client that cannot be corrected: the position that `ticks` of travel at the allowed speed
 // bring the body to, on its way to a refused one. Walls stop it. Call it after report_check().
 vec3_t report_approach(const rules_t *rules, const map_t *map, report_state_t *state,
                        const body_t *from, vec3_t to_mm, uint32_t ticks, uint32_t speed_permille);

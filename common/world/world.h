@@ -17,7 +17,7 @@ enum {
     WORLD_REGION_SIZE_DEFAULT_MM = 256000,
     WORLD_VIEW_CAP_MAX = 4000,
     WORLD_PLACES_MAX = 4096, // Of spawns, of portals and of zones.
-    // As a height: on the lowest floor that has room for a body.
+    // As a height: on the terrain, or on a floor up to a metre above it.
     WORLD_ON_GROUND = INT32_MIN,
 };
 
@@ -107,6 +107,9 @@ void world_spawn(const world_t *world, random_t *random, uint32_t *map, vec3_t *
 // Picks an open place in one area. False if many tries found none.
 bool world_pick_place(const world_t *world, const spawn_t *spawn, random_t *random,
                       vec3_t *position_mm);
+// Gives a position its height, if that is WORLD_ON_GROUND or up to a metre inside a floor. False
+// if it is off the map or in a wall.
+bool world_find_footing(const world_t *world, uint32_t map, vec3_t *position_mm);
 // The portal that these feet are in, or NULL. No portal leads into another.
 const portal_t *world_portal_at(const world_t *world, uint32_t map, vec3_t position_mm);
 // Whether the map exists and a body fits there.

@@ -1,0 +1,95 @@
+// The rules blob is a list of fields, each a tag, a size and that many bytes. A reader skips tags
+// that it does not know, and bytes at the end of a field that it does not expect.
+#include <string.h>
+
+#include "world/blob.h"
+#include "world/rules_fields.h"
+
+// Tags 3 to 63 are for rules_fields. New kinds of record take tags from 64 on.
+enum { TAG_NAME = 1, TAG_MAP = 2 };
+
+// Moves `field` to the end of the blob, and leaves it empty for the next one.
+static void put_field(buffer_t *blob, uint64_t tag, buffer_t *field)
+{
+    buffer_put_varint(blob, tag);
+    buffer_put_bytes(blob, buffer_bytes(field));
+    field->size = 0;
+}
+
+static void encode_map(const map_rules_t *map, buffer_t *field)
+{
+    buffer_put_bytes(field, bytes_of_text(map->name));
+    rect_write(map->bounds, field);
+    buffer_put_varint(field, (uint64_t)map->region_size_mm);
+    buffer_put_u64(field, map->blob_hash);
+    buffer_put_varint(field, map->blob_size);
+}
+
+void rules_encode(const rules_t *rules, buffer_t *blob)
+{
+    buffer_t field = {0};
+    buffer_put_bytes(&field, bytes_of_text(rules->name));
+    put_field(blob, TAG_NAME, &field);
+    for (uint32_t i = 0; i < rules->map_count; i++) {
+        encode_map(&rules->maps[i], &field);
+        put_field(blob, TAG_MAP, &field);
+    }
+    for (size_t i = 0; i < rules_field_count; i++) {
+        buffer_put_signed(&field, rules_get(rules, &rules_fields[i]));
+        put_field(blob, rules_fields[i].tag, &field);
+    }
+    buffer_free(&field);
+}
+
+static void decode_name(reader_t *field, char name[RULES_NAME_SIZE])
+{
+    bytes_t text = reader_bytes(field);
+    memset(name, 0, RULES_NAME_SIZE);
+    if (text.size == 0 || text.size >= RULES_NAME_SIZE || memchr(text.data, 0, text.size))
+        field->failed = true;
+    else
+        memcpy(name, text.data, text.size);
+}
+
+static void decode_map(reader_t *field, rules_t *rules)
+{
+    if (rules->map_count == RULES_MAPS_MAX) {
+        field->failed = true;
+        return;
+    }
+    map_rules_t *map = &rules->maps[rules->map_count++];
+    decode_name(field, map->name);
+    map->bounds = rect_read(field);
+    map->region_size_mm = (int32_t)reader_unsigned_within(field, 1, INT32_MAX);
+    map->blob_hash = reader_u64(field);
+    map->blob_size = (uint32_t)reader_unsigned_within(field, 0, MAP_BLOB_SIZE_MAX);
+}
+
+static void decode_field(reader_t *field, uint64_t tag, rules_t *rules)
+{
+    if (tag == TAG_NAME) decode_name(field, rules->name);
+    if (tag == TAG_MAP) decode_map(field, rules);
+    for (size_t i = 0; i < rules_field_count; i++)
+        if (rules_fields[i].tag == tag)
+            rules_set(rules, &rules_fields[i],
+                      (int32_t)reader_signed_within(field, INT32_MIN, INT32_MAX));
+}
+
+bool rules_decode(rules_t *rules, bytes_t blob, failure_t *failure)
+{
+    if (blob.size > RULES_BLOB_SIZE_MAX)
+        return failure_set(failure, "the rules take more than %d bytes", RULES_BLOB_SIZE_MAX);
+
+    rules_t decoded = rules_default();
+    for (reader_t reader = {.rest = blob}; reader_has_more(&reader);) {
+        uint64_t tag = reader_varint(&reader);
+        reader_t field = {.rest = reader_bytes(&reader)};
+        if (reader.failed) return failure_set(failure, "the rules are cut short");
+        decode_field(&field, tag, &decoded);
+        if (field.failed)
+            return failure_set(failure, "field %d of the rules is malformed", (int)tag);
+    }
+    if (!rules_check(&decoded, failure)) return false;
+    *rules = decoded;
+    return true;
+}

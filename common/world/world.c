@@ -1,0 +1,183 @@
+#include "world/world.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "world/blob.h"
+
+// What an entity can travel between leaving a region and being handed over, and a ghost's age.
+enum { GHOST_MARGIN_MM = 9000 };
+
+world_t *world_new(void)
+{
+    world_t *world = memory_new(1, sizeof *world);
+    world->rules = rules_default();
+    world->view_cap = 500;
+    world->client_bytes_per_s = 16000;
+    return world;
+}
+
+void world_destroy(world_t **world)
+{
+    if (!*world) return;
+    for (size_t i = 0; i < RULES_MAPS_MAX; i++) {
+        map_destroy(&(*world)->maps[i]);
+        buffer_free(&(*world)->map_blobs[i]);
+    }
+    free((*world)->spawns.items);
+    free((*world)->portals.items);
+    free((*world)->zones.items);
+    buffer_free(&(*world)->rules_blob);
+    free(*world);
+    *world = NULL;
+}
+
+uint32_t world_add_map(world_t *world, const char *name, map_t *map, int32_t region_size_mm)
+{
+    assert(world->rules.map_count < RULES_MAPS_MAX);
+    uint32_t index = world->rules.map_count++;
+    buffer_t *blob = &world->map_blobs[index];
+    world->maps[index] = map;
+    map_encode(map, blob);
+    world->rules.maps[index] = (map_rules_t){
+        .bounds = map_bounds(map),
+        .region_size_mm = region_size_mm,
+        .blob_hash = hash_bytes(buffer_bytes(blob)),
+        .blob_size = (uint32_t)blob->size,
+    };
+    text_copy(world->rules.maps[index].name, RULES_NAME_SIZE, name);
+    return index;
+}
+
+void world_add_spawn(world_t *world, spawn_t spawn)
+{
+    *ARRAY_ADD(world->spawns) = spawn;
+}
+
+void world_add_portal(world_t *world, portal_t portal)
+{
+    *ARRAY_ADD(world->portals) = portal;
+}
+
+void world_add_zone(world_t *world, const char *name, volume_t volume)
+{
+    zone_t *zone = ARRAY_ADD(world->zones);
+    *zone = (zone_t){.volume = volume};
+    text_copy(zone->name, sizeof zone->name, name);
+}
+
+int world_find_map(const world_t *world, const char *name)
+{
+    return rules_find_map(&world->rules, name);
+}
+
+const zone_t *world_find_zone(const world_t *world, const char *name)
+{
+    for (size_t i = 0; i < world->zones.count; i++)
+        if (strcmp(world->zones.items[i].name, name) == 0) return &world->zones.items[i];
+    return NULL;
+}
+
+int32_t world_ghost_reach_mm(const world_t *world)
+{
+    return world->rules.leave_radius_mm + GHOST_MARGIN_MM;
+}
+
+bool world_check_map(const world_t *world, uint32_t map, failure_t *failure)
+{
+    int32_t size_mm = world->rules.maps[map].region_size_mm;
+    if (size_mm >= world_ghost_reach_mm(world)) return true;
+    return failure_set(
+        failure, "region_size is %g m, but must be at least %g m for a view_radius of %g m",
+        size_mm / 1e3, world_ghost_reach_mm(world) / 1e3, world->rules.enter_radius_mm / 1e3);
+}
+
+static bool check_settings(const world_t *world, failure_t *failure)
+{
+    if (!rules_check(&world->rules, failure)) return false;
+    for (uint32_t i = 0; i < world->rules.map_count; i++)
+        if (!world_check_map(world, i, failure)) return false;
+    if (world->view_cap < 1 || world->view_cap > WORLD_VIEW_CAP_MAX)
+        return failure_set(failure, "view_cap must be from 1 to %d", WORLD_VIEW_CAP_MAX);
+    if (world->spawns.count > WORLD_PLACES_MAX || world->portals.count > WORLD_PLACES_MAX ||
+        world->zones.count > WORLD_PLACES_MAX)
+        return failure_set(failure, "a world can have at most %d spawns, portals and zones each",
+                           WORLD_PLACES_MAX);
+    return true;
+}
+
+static bool check_places(const world_t *world, failure_t *failure)
+{
+    for (size_t i = 0; i < world->spawns.count; i++)
+        if (!world_check_spawn(world, &world->spawns.items[i], failure)) return false;
+    for (size_t i = 0; i < world->portals.count; i++)
+        if (!world_check_portal(world, &world->portals.items[i], failure)) return false;
+    for (size_t i = 0; i < world->zones.count; i++) {
+        const zone_t *zone = &world->zones.items[i];
+        if (!rules_name_is_valid(zone->name) || zone->volume.map >= world->rules.map_count)
+            return failure_set(failure, "a zone has no name, or is on no map");
+    }
+    spawn_t anywhere = {0, world->rules.maps[0].bounds, WORLD_ON_GROUND};
+    if (world->spawns.count == 0 && !world_check_spawn(world, &anywhere, failure))
+        return failure_set(failure,
+                           "map \"%s\" has too little open ground to start on; give it "
+                           "spawns",
+                           world->rules.maps[0].name);
+    return true;
+}
+
+static void put_volume(buffer_t *out, volume_t volume)
+{
+    buffer_put_varint(out, volume.map);
+    rect_write(volume.area, out);
+    buffer_put_signed(out, volume.min_y_mm);
+    buffer_put_signed(out, volume.max_y_mm);
+}
+
+// The rules name each map's geometry by its hash, so they stand for that too.
+static uint64_t hash_world(const world_t *world)
+{
+    buffer_t all = {0};
+    buffer_put_varint(&all, MOVEMENT_STEP_VERSION);
+    buffer_put_bytes(&all, buffer_bytes(&world->rules_blob));
+    buffer_put_varint(&all, world->view_cap);
+    buffer_put_varint(&all, world->client_bytes_per_s);
+    buffer_put_varint(&all, world->spawns.count);
+    for (size_t i = 0; i < world->spawns.count; i++) {
+        spawn_t spawn = world->spawns.items[i];
+        put_volume(&all, (volume_t){spawn.map, spawn.area, spawn.y_mm, spawn.y_mm});
+    }
+    buffer_put_varint(&all, world->portals.count);
+    for (size_t i = 0; i < world->portals.count; i++) {
+        portal_t portal = world->portals.items[i];
+        put_volume(&all, portal.entrance);
+        int64_t exit[] = {portal.to_map, portal.to_mm.x, portal.to_mm.y, portal.to_mm.z,
+                          portal.to_yaw};
+        for (size_t k = 0; k < COUNT_OF(exit); k++) buffer_put_signed(&all, exit[k]);
+    }
+    buffer_put_varint(&all, world->zones.count);
+    for (size_t i = 0; i < world->zones.count; i++) {
+        buffer_put_bytes(&all, bytes_of_text(world->zones.items[i].name));
+        put_volume(&all, world->zones.items[i].volume);
+    }
+    uint64_t hash = hash_bytes(buffer_bytes(&all));
+    buffer_free(&all);
+    return hash;
+}
+
+bool world_finish(world_t *world, failure_t *failure)
+{
+    if (!check_settings(world, failure) || !check_places(world, failure)) return false;
+
+    for (size_t i = 0; i < world->portals.count; i++) {
+        portal_t *portal = &world->portals.items[i];
+        world_find_footing(world, portal->to_map, &portal->to_mm);
+    }
+    world->region_count = region_count(&world->rules);
+    world->rules_blob.size = 0;
+    rules_encode(&world->rules, &world->rules_blob);
+    world->hash = hash_world(world);
+    return true;
+}
