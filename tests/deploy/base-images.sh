@@ -4,6 +4,7 @@
 #
 # Where they cannot be pulled, it makes stand-ins from this machine's Debian source. These have
 # names of their own, so they never shadow the real images, and they stay for the next run.
+# It exits with 3 if it can do neither.
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -60,8 +61,12 @@ make_debian() {
 }
 
 make_server() {
-    docker build -q --network "${ROAM_BUILD_NETWORK:-default}" --target "${1%%:*}" \
-        --build-arg "BASE=$stand_in/$debian" -t "$stand_in/$1" "$here/stand-ins" >/dev/null
+    local log
+    log=$(docker build --target "${1%%:*}" --build-arg "BASE=$stand_in/$debian" \
+        -t "$stand_in/$1" "$here/stand-ins" 2>&1) || {
+        tail <<<"$log" >&2
+        exit 1
+    }
 }
 
 if pull_official; then

@@ -1,0 +1,36 @@
+# Prometheus rules for a Roam cluster. docs/operations.md says what to do about each alert.
+groups:
+  - name: roam
+    rules:
+      - alert: RoamMonitorDown
+        expr: absent(roam_redis_up)
+        for: 2m
+        labels: { severity: warning }
+      - alert: RoamRedisAway
+        expr: roam_redis_up == 0
+        for: 15s
+        labels: { severity: critical }
+      - alert: RoamNoGateway
+        expr: roam_gateways == 0
+        for: 15s
+        labels: { severity: critical }
+      - alert: RoamGroundUnowned
+        expr: roam_spaces == 0 or roam_regions_unowned > 0
+        for: 15s
+        labels: { severity: critical }
+      - alert: RoamTickSlow
+        expr: roam_space_tick_p99_seconds > 0.02
+        for: 5m
+        labels: { severity: warning }
+      - alert: RoamProcessBusy
+        expr: rate(roam_space_cpu_seconds_total[2m]) > 0.7 or rate(roam_gateway_cpu_seconds_total[2m]) > 0.7
+        for: 5m
+        labels: { severity: warning }
+      - alert: RoamLinksDropping
+        expr: rate(roam_space_link_drops_total[2m]) > 0 or rate(roam_gateway_link_drops_total[2m]) > 0
+        for: 5m
+        labels: { severity: warning }
+      - alert: RoamProcessesRestarting
+        expr: count(time() - roam_process_start_time_seconds < 120) > 0
+        for: 10m
+        labels: { severity: warning }

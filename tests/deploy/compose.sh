@@ -1,0 +1,180 @@
+#!/bin/bash
+# Runs docker-compose.yml as an operator would, and scales, kills and restarts its services under
+# 300 bots. It has a project and ports of its own, and leaves only the engine's build cache behind.
+#
+#     tests/deploy/compose.sh [COMPOSE-COMMAND...]
+# shellcheck source=tests/deploy/common.sh
+. "$(dirname "$0")/common.sh"
+
+bots=300
+project=roam-test-$$-$RANDOM
+
+timeout 20 docker info >/dev/null 2>&1 || skip "no Docker engine answers"
+if [ $# = 0 ] && docker compose version >/dev/null 2>&1; then set -- docker compose; fi
+if [ $# = 0 ] && command -v docker-compose >/dev/null; then set -- docker-compose; fi
+[ $# != 0 ] || skip "Docker Compose is not installed"
+need curl jq promtool
+command=("$@" --project-name "$project" --file docker-compose.yml --env-file "$scratch/settings")
+compose() { "${command[@]}" "$@" </dev/null; }
+
+registry=$(tests/deploy/base-images.sh) || {
+    [ $? != 3 ] || skip "the base images can be neither pulled nor made"
+    fail "cannot make the base images"
+}
+printf '%s\n' "ROAM_REGISTRY=$registry" "ROAM_IMAGE=$project" "ROAM_BOTS=$bots" \
+    ROAM_{,HTTP_,MONITOR_}PORT=0 >"$scratch/settings"
+
+tidy_up() {
+    compose --profile bots down --volumes --timeout 1
+    docker rmi "$project"
+} >/dev/null 2>&1
+
+show_evidence() {
+    local logs=${TMPDIR:-/tmp}/$project.log
+    compose --profile bots logs --no-color >>"$scratch/logs"
+    cp "$scratch/logs" "$logs"
+    compose ps
+    grep -iE 'warn|error' "$logs" | tail -20
+    echo "all logs are in $logs"
+}
+
+containers() {
+    docker ps --quiet --no-trunc --filter "label=com.docker.compose.project=$project" "$@"
+}
+of_service() { containers --filter "label=com.docker.compose.service=$1" "${@:2}"; }
+redis() { compose exec -T redis redis-cli "$@"; }
+
+scale() {
+    spaces=$1 gateways=$2
+    # A container's log goes with it.
+    for id in $(containers); do docker logs --since "${logged:-0}" "$id"; done >>"$scratch/logs" 2>&1
+    logged=$(date +%s)
+    quietly compose up -d --scale "space=$spaces" --scale "gateway=$gateways"
+    monitor=$(compose port monitor 9080)
+}
+
+# Every process has joined, every space has ground, and each player is in one space and one gateway.
+whole() {
+    state "$monitor" "
+        def all(role): [.processes[] | select(.role == role)];
+        def players(role): all(role) | map(.figures.players) | add;
+        [.trouble, .settling, (all(\"space\") | length), (all(\"gateway\") | length), .players,
+         players(\"space\"), players(\"gateway\"), all(all(\"space\")[]; .regions > 0),
+         ([.maps[].regions[][2]] - [.processes[].id] | length)]
+        | debug | . == [null, false, $spaces, $gateways, $1, $1, $1, true, 0]"
+}
+
+all_healthy() {
+    [ "$(containers --filter health=healthy | wc -l)" = $((spaces + gateways + 3)) ]
+}
+
+# Kills the process of a role that has the most players.
+kill_busiest() {
+    local address
+    address=$(get "$monitor/state.json" |
+        jq -r "[.processes[] | select(.role == \"$1\")] | max_by(.figures.players) | .address")
+    for id in $(of_service "$1"); do
+        if [ "$(docker inspect -f '{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}' "$id")" \
+            = "${address%:*}" ]; then
+            quietly docker kill "$id"
+            return
+        fi
+    done
+    fail "no $1 has the address $address"
+}
+
+published_on_loopback_alone() {
+    local ports
+    ports=$(for id in $(containers); do docker port "$id"; done | sed 's/:[0-9]*$//' | sort | xargs)
+    echo "$ports"
+    [ "$ports" = "$(printf '%s/tcp -> 127.0.0.1\n' 7777 8080 9080 | xargs)" ]
+}
+
+nothing_runs_as_root() {
+    for id in $(containers); do docker top "$id" -o pid,uid | awk '$2 == "0" { exit 1 }' || return; done
+}
+
+secrets() { compose exec -T gateway grep -h . /secrets/{redis/password,keys/{cluster,token}-key}; }
+
+logs_hold_no_secret() {
+    compose logs --no-color >>"$scratch/logs"
+    ! grep -cFf "$scratch/secrets" "$scratch/logs"
+}
+
+# One line for each stored player: key, map, x and z.
+places() {
+    redis EVAL "local lines = {}
+        for i, key in ipairs(redis.call('KEYS', 'roam:player:*')) do
+            lines[i] = key .. ' ' .. table.concat(redis.call('HMGET', key, 'map', 'x', 'z'), ' ')
+        end
+        return lines" 0 | sort
+}
+
+# A bot walks on as soon as it is back, and one now and then is just before a portal.
+nearly_all_are_near() {
+    places | join "$1" - | awk -v bots=$bots '
+        $2 == $5 && ($3 - $6) ^ 2 + ($4 - $7) ^ 2 < 40 ^ 2 { near++ }
+        $3 != $6 || $4 != $7 { moved++ }
+        END { print near " near, " moved " moved"; exit !(near >= 0.97 * bots && moved > bots / 2) }'
+}
+
+check "the image builds" compose build prepare
+scale 2 1
+await "a first start gives 2 spaces and a gateway" whole 0
+await "every service is healthy" all_healthy
+check "three ports are published, on loopback" published_on_loopback_alone
+check "nothing runs as root" nothing_runs_as_root
+check "redis-cli reads the owners" prints :0:0 redis HGETALL roam:regions
+check "Redis wants its password" prints NOAUTH compose exec -T redis /usr/local/bin/redis-cli PING
+check "roam status needs no settings" compose exec -T space roam status
+secrets >"$scratch/secrets"
+check "three secrets were generated" test "$(sort -u "$scratch/secrets" | grep -cE '^.{64}$')" = 3
+
+# The profile's service, with a report that a script can read.
+quietly compose --profile bots run -d --no-deps --name "$project-bots" -e ROAM_JSON=true bots
+await "$bots bots are in the world" whole $bots
+check "promtool accepts /metrics" metrics_are_valid "$monitor"
+
+for count in 6 1 3; do
+    scale $count 1
+    await "spaces scale to $count" whole $bots
+done
+kill_busiest space
+spaces=2
+await "a killed space's players are taken over" whole $bots
+
+scale 3 3
+await "gateways scale to 3" whole $bots
+# Everyone is still on the first gateway. Killing it also fills the two that scaling in will stop.
+kill_busiest gateway
+gateways=2
+await "a killed gateway's players resume on the others" whole $bots
+scale 3 3
+await "the killed gateway comes back" whole $bots
+scale 3 1
+await "gateways scale to 1" whole $bots
+
+quietly compose restart redis
+await "the monitor reads Redis again" state "$monitor" ".time_ms > $(($(redis TIME | head -1) + 3))000"
+await "everyone is there after Redis restarts" whole $bots
+
+quietly docker stop --time 30 "$project-bots"
+docker logs "$project-bots" >"$scratch/report" 2>>"$scratch/logs"
+jq -c . "$scratch/report"
+check "no bot lost an input or its session" jq --exit-status \
+    ".connected == $bots and .disconnects == 0 and .inputs_lost == 0 and .handovers > 0" "$scratch/report"
+quietly docker rm "$project-bots"
+await "the bots have logged out" whole 0
+check "no log holds a secret" logs_hold_no_secret
+
+places >"$scratch/places"
+check "every bot has a place" test "$(wc -l <"$scratch/places")" = $bots
+quietly compose down
+scale 2 1
+await "the cluster is back after down and up" whole 0
+await "every service is healthy again" all_healthy
+check "the secrets are the same" diff "$scratch/secrets" <(secrets)
+check "the stored places are the same" diff "$scratch/places" <(places)
+# Long enough to be saved again. Its verdict on the bots is not what is tested here.
+compose --profile bots run -T --rm --no-deps -e ROAM_SECONDS=2 bots >>"$scratch/logs" 2>&1 || true
+await "returning bots walk on from where they left" nearly_all_are_near "$scratch/places"

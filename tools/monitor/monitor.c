@@ -1,0 +1,168 @@
+// `roam monitor`: a live page and Prometheus metrics for a whole cluster, from its Redis keys.
+#include "base/embedded.h"
+#include "http/server.h"
+#include "load/load.h"
+#include "node/log.h"
+#include "tools/commands.h"
+#include "tools/monitor/ground.h"
+#include "tools/monitor/metrics.h"
+#include "tools/monitor/state.h"
+#include "tools/monitor/watch.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+extern const embedded_t monitor_page[];
+
+typedef struct {
+    uv_loop_t loop;
+    directory_t *directory;
+    world_t *world; // May be NULL.
+    http_server_t *server;
+    watch_t watch;
+    buffer_t grounds[RULES_MAPS_MAX]; // Each is drawn when first asked for.
+    buffer_t state;
+    uint64_t state_attempt; // The survey that `state` shows.
+} monitor_t;
+
+static void answer_state(monitor_t *monitor, http_response_t *response)
+{
+    const watch_t *watch = &monitor->watch;
+    if (monitor->state_attempt != watch->attempts) {
+        monitor->state_attempt = watch->attempts;
+        state_t state = {
+            .survey = &watch->survey,
+            .history = &watch->history,
+            .world = monitor->world,
+            .redis = directory_location(monitor->directory),
+            .trouble = watch->away ? watch->trouble.text : NULL,
+            .trouble_ms = watch->away ? uv_now(&monitor->loop) - watch->away_since_ms : 0,
+        };
+        monitor->state.size = 0;
+        state_write(&state, &monitor->state);
+    }
+    response->content_type = "application/json";
+    buffer_assign(&response->body, buffer_bytes(&monitor->state));
+}
+
+static bool answer_ground(monitor_t *monitor, const char *path, http_response_t *response)
+{
+    for (uint32_t map = 0; monitor->world && map < monitor->world->rules.map_count; map++) {
+        char name[32];
+        snprintf(name, sizeof name, "/ground/%u.png", map);
+        if (strcmp(path, name) != 0) continue;
+        buffer_t *png = &monitor->grounds[map];
+        if (png->size == 0) ground_draw(monitor->world->maps[map], png);
+        response->content_type = "image/png";
+        buffer_assign(&response->body, buffer_bytes(png));
+        return true;
+    }
+    return false;
+}
+
+static bool answer_file(const char *path, http_response_t *response)
+{
+    static const char *const TYPES[][2] = {
+        {".html", "text/html; charset=utf-8"},
+        {".css", "text/css; charset=utf-8"},
+        {".js", "text/javascript; charset=utf-8"},
+        {".svg", "image/svg+xml"},
+    };
+    if (path[0] != '/') return false;
+    const embedded_t *file = embedded_find(monitor_page, path[1] ? path + 1 : "index.html");
+    if (!file) return false;
+    for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
+        if (strstr(file->name, TYPES[i][0])) response->content_type = TYPES[i][1];
+    }
+    buffer_assign(&response->body, file->contents);
+    return true;
+}
+
+static void answer(void *self, const char *path, http_response_t *response)
+{
+    monitor_t *monitor = self;
+    if (strcmp(path, "/metrics") == 0) {
+        response->content_type = "text/plain; version=0.0.4; charset=utf-8";
+        metrics_write(watch_current(&monitor->watch), http_server_refusals(monitor->server),
+                      &response->body);
+    } else if (strcmp(path, "/state.json") == 0) {
+        answer_state(monitor, response);
+    } else if (strcmp(path, "/health") == 0) {
+        buffer_assign(&response->body, bytes_of_text("ok\n"));
+    } else if (!answer_file(path, response) && !answer_ground(monitor, path, response)) {
+        response->status = 404;
+        buffer_assign(&response->body, bytes_of_text("Not found. Try / or /metrics.\n"));
+    }
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    (void)number;
+    uv_stop(handle->loop);
+}
+
+static void serve(monitor_t *monitor, const char *address)
+{
+    static const int STOPS[] = {SIGINT, SIGTERM};
+    uv_signal_t signals[COUNT_OF(STOPS)];
+    for (size_t i = 0; i < COUNT_OF(STOPS); i++) {
+        uv_signal_init(&monitor->loop, &signals[i]);
+        uv_signal_start(&signals[i], on_signal, STOPS[i]);
+    }
+    watch_start(&monitor->watch, &monitor->loop, monitor->directory);
+    bool ipv6 = strchr(address, ':') != NULL;
+    log_line(LOG_LEVEL_INFO, "serving http://%s%s%s:%u/ and /metrics", ipv6 ? "[" : "", address,
+             ipv6 ? "]" : "", http_server_port(monitor->server));
+    uv_run(&monitor->loop, UV_RUN_DEFAULT);
+
+    for (size_t i = 0; i < COUNT_OF(STOPS); i++) uv_close((uv_handle_t *)&signals[i], NULL);
+    http_server_destroy(&monitor->server);
+    watch_stop(&monitor->watch);
+}
+
+static void monitor_free(monitor_t *monitor)
+{
+    uv_loop_close(&monitor->loop);
+    directory_close(&monitor->directory);
+    world_destroy(&monitor->world);
+    for (size_t i = 0; i < COUNT_OF(monitor->grounds); i++) buffer_free(&monitor->grounds[i]);
+    buffer_free(&monitor->state);
+}
+
+int command_monitor(int argc, char **argv)
+{
+    uint32_t port = 9080;
+    const char *address = "127.0.0.1", *world_path = NULL;
+    directory_config_t redis = {0};
+    const setting_t table[] = {
+        {"port", "PORT", "Where to serve the page and /metrics", .number = &port, .max = 65535},
+        {"bind", "ADDRESS", "The address to listen on", .text = &address},
+        {"world", "FILE", "The cluster's world, to draw its ground and players",
+         .text = &world_path},
+    };
+    command_line_t line = {
+        .program = "roam monitor",
+        .summary = "Serves a live page and Prometheus metrics for a whole cluster.",
+        .details = "It asks for no password: whoever reaches the port sees where the players are.",
+    };
+    settings_add(&line, table, COUNT_OF(table));
+    settings_add_redis(&line, &redis.url, &redis.prefix);
+    log_add_settings(&line);
+    settings_parse(&line, argc, argv);
+    log_set_process("monitor", NULL);
+    signal(SIGPIPE, SIG_IGN);
+
+    monitor_t monitor = {0};
+    failure_t failure;
+    uv_loop_init(&monitor.loop);
+    http_config_t http = {address, port, answer, &monitor};
+    monitor.directory = directory_open(&redis, &failure);
+    if (monitor.directory && world_path) monitor.world = world_load(world_path, &failure);
+    if (monitor.directory && (monitor.world || !world_path)) {
+        monitor.server = http_server_new(&monitor.loop, &http, &failure);
+    }
+    bool started = monitor.server != NULL;
+    if (started) serve(&monitor, address);
+    monitor_free(&monitor);
+    return started ? EXIT_SUCCESS : command_fail(&line, "%s", failure.text);
+}
