@@ -22,7 +22,7 @@ gateway_config_t gateway_config_default(void)
             {
                 .connections = 20000,
                 .connections_per_address = 256,
-                .connects_per_address = {.per_s = 20, .burst = 512},
+                .connects_per_address = {.per_s = 20, .burst = 500},
                 .messages = {.per_s = 200, .burst = 2000},
                 .bytes = {.per_s = 32 * 1024, .burst = 320 * 1024},
                 .hello_ms = 5000,
