@@ -32,8 +32,10 @@ typedef struct {
 
 typedef struct {
     const char *id, *name, *map;
-    vec3_t position_mm; // As last saved, so up to one checkpoint old.
-    node_id_t space, gateway;
+    vec3_t position_mm;       // As last saved, so up to one checkpoint old.
+    node_id_t space, gateway; // Zero if it is offline.
+    uint64_t term, saved_ms;
+    uint32_t hop;
 } survey_player_t;
 
 typedef struct {
@@ -55,7 +57,7 @@ typedef struct {
 typedef struct {
     uint64_t time_ms;       // Redis's clock, which all other times here are on.
     const char *world_name; // Empty if no process has ever joined.
-    uint64_t table_version;
+    uint64_t world_hash, table_version;
     bool settling; // Logins and plans wait.
     uint64_t players_online;
     ARRAY(survey_process_t) processes; // Gateways, then spaces, each oldest first.
@@ -68,6 +70,8 @@ typedef struct {
 
 typedef struct {
     uint32_t players, events; // The most to read. Zero reads none.
+    const char *events_after; // An event's id, to read only newer ones. May be NULL.
+    const char *player;       // A player's id, to read that one, online or not, and no sample.
 } survey_limits_t;
 
 // Replaces what `survey` held, connecting if need be. A failure leaves it empty.

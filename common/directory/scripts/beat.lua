@@ -1,0 +1,173 @@
+-- Beat: renews a lease and tells the process what is new. Beats also do the housekeeping, so
+-- nothing else has to run beside Redis. docs/redis.md gives the rules for settling.
+
+local ANSWERS_LIFE_US = 7 * 24 * 3600 * 1000000
+local TIME_OUTS_PER_BEAT = 1000
+local REGION_FIGURES_LIFE_MS = 5000
+
+local id, role, member, address, labels = take(), take(), take(), take(), take()
+local draining, pid, world, world_name = take_flag(), take(), take(), take()
+local lease_ms, last_time_us = take_number(), take_number()
+local known_version, command_cursor = take(), take()
+local has_figures, figures, loads = take_flag(), take_list(), take()
+local notices = {}
+for i = 1, take_number() do notices[i] = {kind = take(), fields = take_list()} end
+
+local cluster = read_cluster()
+local leases = read_leases()
+local answered_us = number(redis.call('ZSCORE', prefix .. 'beats', id))
+
+-- Updates `cluster`, and returns whether the sender was a member before the latest interruption.
+local function judge_interruption()
+    if is_quiet(cluster) then
+        cluster.resumed_us = now_us
+        cluster.settle_until_ms = now_ms + QUIET_MS
+    end
+    cluster.heard_ms = now_ms
+
+    -- The sender remembers an answer that Redis does not. One new incarnation serves everyone
+    -- who was last answered before it began.
+    local lost = last_time_us > answered_us
+    if cluster.incarnation == 0 or (lost and last_time_us >= cluster.incarnation) then
+        cluster.incarnation = math.max(now_us, cluster.incarnation + 1)
+        if not is_settling(cluster) then cluster.resumed_us = now_us end
+    end
+
+    local survivor = lost or (last_time_us > 0 and last_time_us < cluster.resumed_us)
+    if survivor then
+        local resumed_ms = math.floor(cluster.resumed_us / 1000)
+        cluster.settle_until_ms = math.max(cluster.settle_until_ms, resumed_ms + lease_ms)
+        cluster.spare_until_ms = math.max(cluster.spare_until_ms, resumed_ms + cluster.online_ms)
+    end
+    return survivor
+end
+
+local function find_other_world()
+    for _, lease in pairs(leases) do
+        if lease.alive and lease.world ~= world then return lease.world end
+    end
+end
+
+local function remove_processes(settling)
+    for other, lease in pairs(leases) do
+        if lease.world ~= world or not (lease.alive or settling or other == id) then
+            remove_process(other, lease.role, 'process_lost')
+            leases[other] = nil
+        end
+    end
+end
+
+local function register()
+    if not leases[id] then note('process_joined', id, 'role', role, 'address', address) end
+    local started_ms = leases[id] and leases[id].started_ms or string.format('%.0f', now_ms)
+    leases[id] = {alive = true, role = role, member = member}
+    redis.call('HSET', prefix .. 'leases', id,
+        string.format('%.0f %s %s %s ', now_ms + lease_ms, started_ms, world, role) .. member)
+    redis.call('ZADD', prefix .. 'beats', math.max(now_us, last_time_us, answered_us), id)
+    redis.call('ZREMRANGEBYSCORE', prefix .. 'beats', '-inf', now_us - ANSWERS_LIFE_US)
+
+    local key = prefix .. role .. ':' .. id
+    if has_figures then
+        replace_hash(key, figures)
+        redis.call('HSET', prefix .. 'loads', id, loads)
+    end
+    redis.call('HSET', key, 'pid', pid, 'address', address, 'labels', labels,
+        'draining', flag(draining), 'started_ms', started_ms)
+    redis.call('HSETNX', key, 'players', 0)
+    redis.call('PEXPIRE', key, lease_ms)
+
+    -- The set outlives its longest lease by nothing, for when nobody is left to tidy it.
+    local set = prefix .. role .. 's'
+    redis.call('SADD', set, id)
+    if redis.call('PTTL', set) < lease_ms then redis.call('PEXPIRE', set, lease_ms) end
+end
+
+-- The planner's lease is its holder's own. A draining space lets go of it at once.
+local function choose_planner()
+    if not is_alive(leases, cluster.planner) or (cluster.planner == id and draining) then
+        cluster.planner = (role == 'space' and not draining) and id or ''
+    end
+end
+
+local function time_players_out()
+    local players = redis.call('ZRANGE', prefix .. 'online', '-inf', now_ms, 'BYSCORE',
+        'LIMIT', 0, TIME_OUTS_PER_BEAT)
+    if #players == 0 then return end
+    for _, player in ipairs(players) do
+        redis.call('HDEL', prefix .. 'player:' .. player, 'space', 'gateway')
+    end
+    redis.call('ZREM', prefix .. 'online', unpack(players))
+    note('players_timed_out', id, 'count', #players)
+end
+
+local function publish_by_region(name, values)
+    local fields = {}
+    for region, value in pairs(values) do
+        if value > 0 then
+            fields[#fields + 1] = region
+            fields[#fields + 1] = value
+        end
+    end
+    replace_hash(prefix .. name, fields)
+    redis.call('PEXPIRE', prefix .. name, REGION_FIGURES_LIFE_MS)
+end
+
+-- During a handover two spaces report the same region, so reports are added up.
+local function gather_loads()
+    local load_of, players_of, list = {}, {}, {}
+    local reports = redis.call('HGETALL', prefix .. 'loads')
+    for i = 1, #reports, 2 do
+        if is_alive(leases, reports[i]) then
+            for load, players, region in string.gmatch(reports[i + 1], '(%d+) (%d+) ([^\n]*)\n') do
+                load_of[region] = (load_of[region] or 0) + load
+                players_of[region] = (players_of[region] or 0) + players
+            end
+        end
+    end
+    publish_by_region('regions:load', load_of)
+    publish_by_region('regions:players', players_of)
+    for region, load in pairs(load_of) do list[#list + 1] = {region, load, players_of[region]} end
+    return list
+end
+
+-- A command's id is the time at which it was queued, so one range drops the done and the stale.
+local function pending_commands()
+    local key = prefix .. 'commands:' .. id
+    redis.call('ZREMRANGEBYSCORE', key, '-inf',
+        math.max(tonumber(command_cursor), now_us - COMMAND_LIFE_MS * 1000))
+    return redis.call('ZRANGE', key, 0, -1)
+end
+
+local survivor = judge_interruption()
+local settling = is_settling(cluster)
+
+-- A newcomer that reached an emptied Redis first must not shut out the world that was running.
+local other_world = find_other_world()
+if other_world and not (survivor and settling) then return {now_us, other_world} end
+
+remove_processes(settling)
+register()
+choose_planner()
+redis.call('HSET', prefix .. 'cluster', 'world', world_name, 'world_hash', world,
+    'planner', cluster.planner, 'incarnation', cluster.incarnation, 'heard_ms', cluster.heard_ms,
+    'resumed_us', cluster.resumed_us, 'settle_until_ms', cluster.settle_until_ms,
+    'spare_until_ms', cluster.spare_until_ms)
+for _, notice in ipairs(notices) do note(notice.kind, id, unpack(notice.fields)) end
+if not settling and now_ms >= cluster.spare_until_ms then time_players_out() end
+
+local version = redis.call('HGET', prefix .. 'table', 'version') or '0'
+local planner = cluster.planner == id
+local planning = planner and has_figures
+return {
+    now_us,
+    '0',
+    live_members(leases),
+    cluster.incarnation,
+    flag(settling),
+    version,
+    version ~= known_version and redis.call('HGET', prefix .. 'table', 'packed'),
+    flag(planner),
+    planning and gather_loads() or {},
+    planning and redis.call('HGETALL', prefix .. 'pins') or {},
+    pending_commands(),
+}

@@ -1,0 +1,107 @@
+#!lua
+-- The start of every script. The first line makes Redis refuse a script as a whole when it is out
+-- of memory or read-only, rather than halfway through.
+--
+-- Arguments: the key prefix, a time to pretend (or zero), then the script's own.
+-- Lua's numbers are doubles: times and terms fit, but ids and hashes stay strings.
+
+-- Processes beat every 250 ms, so in this long each one that can reach Redis has had two tries.
+local QUIET_MS = 600
+local EVENTS_MAX = 10000
+local COMMAND_LIFE_MS = 30000
+
+local prefix = ARGV[1] .. ':'
+local now_us = tonumber(ARGV[2])
+if now_us == 0 then
+    local time = redis.call('TIME')
+    now_us = time[1] * 1000000 + time[2]
+end
+local now_ms = math.floor(now_us / 1000)
+
+local taken = 2
+local function take()
+    taken = taken + 1
+    return ARGV[taken]
+end
+
+local function take_number() return tonumber(take()) end
+local function take_flag() return take() == '1' end
+
+-- A count, and then that many arguments.
+local function take_list()
+    local list = {}
+    for i = 1, take_number() do list[i] = take() end
+    return list
+end
+
+local function number(stored) return tonumber(stored) or 0 end
+local function flag(value) return value and 1 or 0 end
+
+local function note(kind, process, ...)
+    redis.call('XADD', prefix .. 'events', 'MAXLEN', '~', EVENTS_MAX, '*',
+        'kind', kind, 'process', process, ...)
+end
+
+-- Replaces a hash, in pieces because unpack() is limited by Lua's stack.
+local function replace_hash(key, fields)
+    redis.call('UNLINK', key)
+    for first = 1, #fields, 2000 do
+        redis.call('HSET', key, unpack(fields, first, math.min(first + 1999, #fields)))
+    end
+end
+
+local function read_cluster()
+    local stored = redis.call('HMGET', prefix .. 'cluster', 'incarnation', 'heard_ms', 'resumed_us',
+        'settle_until_ms', 'spare_until_ms', 'online_ms', 'planner')
+    return {
+        incarnation = number(stored[1]),
+        heard_ms = number(stored[2]),
+        resumed_us = number(stored[3]),
+        settle_until_ms = number(stored[4]),
+        spare_until_ms = number(stored[5]),
+        online_ms = number(stored[6]),
+        planner = stored[7] or '',
+    }
+end
+
+local function is_quiet(cluster)
+    return cluster.incarnation == 0 or now_ms - cluster.heard_ms > QUIET_MS
+end
+
+local function is_settling(cluster)
+    return is_quiet(cluster) or now_ms < cluster.settle_until_ms
+end
+
+-- By process id, lapsed ones included. `member` is a packed Member.
+local function read_leases()
+    local leases = {}
+    local stored = redis.call('HGETALL', prefix .. 'leases')
+    for i = 1, #stored, 2 do
+        local until_ms, started_ms, world, role, member =
+            string.match(stored[i + 1], '^(%d+) (%d+) (%x+) (%a+) (.*)$')
+        if until_ms then
+            leases[stored[i]] = {alive = tonumber(until_ms) > now_ms, started_ms = started_ms,
+                world = world, role = role, member = member}
+        end
+    end
+    return leases
+end
+
+local function is_alive(leases, id) return leases[id] ~= nil and leases[id].alive end
+
+local function live_members(leases)
+    local members = {}
+    for _, lease in pairs(leases) do
+        if lease.alive then members[#members + 1] = lease.member end
+    end
+    return members
+end
+
+local function remove_process(id, role, event)
+    redis.call('HDEL', prefix .. 'leases', id)
+    redis.call('HDEL', prefix .. 'loads', id)
+    redis.call('SREM', prefix .. role .. 's', id)
+    redis.call('DEL', prefix .. role .. ':' .. id)
+    note(event, id, 'role', role)
+end
+

@@ -1,0 +1,182 @@
+#include "directory_model_state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/numbers.h"
+#include "wire/message.h"
+
+enum { COMMANDS_MAX = 256 };
+
+void model_store(buffer_t *buffer, const void *message)
+{
+    buffer->size = 0;
+    message_pack(buffer, message);
+}
+
+static uint64_t player_key(const char *id)
+{
+    return hash_bytes(bytes_of_text(id)) | 1;
+}
+
+void model_free_registration(Roam__Registration *saved)
+{
+    free(saved->player);
+    free(saved->name);
+    free(saved->map);
+    free(saved->record.data);
+}
+
+Roam__Registration model_copy_registration(Roam__Registration saved)
+{
+    saved.player = memory_copy_text(saved.player);
+    saved.name = memory_copy_text(saved.name);
+    saved.map = memory_copy_text(saved.map);
+    saved.record.data = memory_copy(saved.record.data, saved.record.len);
+    return saved;
+}
+
+player_t *model_player_named(directory_model_t *model, const char *id)
+{
+    player_t *player = idmap_get(&model->player_of, player_key(id));
+    if (player) return player;
+    Roam__Registration blank = ROAM__REGISTRATION__INIT;
+    blank.player = (char *)id;
+    player = memory_new(1, sizeof *player);
+    player->saved = model_copy_registration(blank);
+    *ARRAY_ADD(model->players) = player;
+    idmap_put(&model->player_of, player_key(id), player);
+    return player;
+}
+
+directory_model_t *directory_model_new(void)
+{
+    return memory_new(1, sizeof(directory_model_t));
+}
+
+void directory_model_empty(directory_model_t *model)
+{
+    for (size_t i = 0; i < model->processes.count; i++) {
+        buffer_free(&model->processes.items[i].member);
+        buffer_free(&model->processes.items[i].report);
+    }
+    for (size_t i = 0; i < model->players.count; i++) {
+        model_free_registration(&model->players.items[i]->saved);
+        free(model->players.items[i]);
+    }
+    for (size_t i = 0; i < model->commands.count; i++)
+        buffer_free(&model->commands.items[i].packed);
+    for (size_t i = 0; i < model->pins.count; i++) {
+        free(model->pins.items[i].target);
+        free(model->pins.items[i].label);
+    }
+    free(model->processes.items);
+    free(model->players.items);
+    free(model->commands.items);
+    free(model->pins.items);
+    idmap_free(&model->player_of);
+    buffer_free(&model->table);
+    *model = (directory_model_t){0};
+}
+
+void directory_model_destroy(directory_model_t **model)
+{
+    if (*model) directory_model_empty(*model);
+    free(*model);
+    *model = NULL;
+}
+
+static buffer_t copy_buffer(buffer_t buffer)
+{
+    buffer_t copy = {0};
+    buffer_assign(&copy, buffer_bytes(&buffer));
+    return copy;
+}
+
+void directory_model_rewind(directory_model_t *model, const directory_model_t *older)
+{
+    directory_model_empty(model);
+    model->cluster = older->cluster;
+    model->table = copy_buffer(older->table);
+    for (size_t i = 0; i < older->processes.count; i++) {
+        process_t process = older->processes.items[i];
+        process.member = copy_buffer(process.member);
+        process.report = copy_buffer(process.report);
+        *ARRAY_ADD(model->processes) = process;
+    }
+    for (size_t i = 0; i < older->players.count; i++) {
+        player_t *player = model_player_named(model, older->players.items[i]->saved.player);
+        model_free_registration(&player->saved);
+        *player = *older->players.items[i];
+        player->saved = model_copy_registration(player->saved);
+    }
+    for (size_t i = 0; i < older->commands.count; i++) {
+        command_t command = older->commands.items[i];
+        command.packed = copy_buffer(command.packed);
+        *ARRAY_ADD(model->commands) = command;
+    }
+    for (size_t i = 0; i < older->pins.count; i++)
+        directory_model_set_pin(model, older->pins.items[i].target, older->pins.items[i].label);
+}
+
+directory_model_t *directory_model_clone(const directory_model_t *model)
+{
+    directory_model_t *clone = directory_model_new();
+    directory_model_rewind(clone, model);
+    return clone;
+}
+
+void directory_model_push_command(directory_model_t *model, node_id_t process,
+                                  const Roam__Command *command, uint64_t time_us)
+{
+    size_t waiting = 0;
+    for (size_t i = 0; i < model->commands.count; i++)
+        waiting += model->commands.items[i].process == process;
+    if (waiting >= COMMANDS_MAX) return;
+    Roam__Command numbered = *command;
+    numbered.id = model->cluster.command_id = max_u64(time_us, model->cluster.command_id + 1);
+    command_t queued = {.process = process, .id = numbered.id};
+    model_store(&queued.packed, &numbered);
+    *ARRAY_ADD(model->commands) = queued;
+}
+
+static int compare_pins(const void *a, const void *b)
+{
+    return strcmp(((const Roam__Pin *)a)->target, ((const Roam__Pin *)b)->target);
+}
+
+void directory_model_set_pin(directory_model_t *model, const char *target, const char *label)
+{
+    for (size_t i = 0; i < model->pins.count; i++) {
+        if (strcmp(model->pins.items[i].target, target) != 0) continue;
+        free(model->pins.items[i].target);
+        free(model->pins.items[i].label);
+        ARRAY_REMOVE(model->pins, i);
+        break;
+    }
+    if (label) {
+        Roam__Pin *pin = ARRAY_ADD(model->pins);
+        roam__pin__init(pin);
+        pin->target = memory_copy_text(target);
+        pin->label = memory_copy_text(label);
+    }
+    if (model->pins.items)
+        qsort(model->pins.items, model->pins.count, sizeof(Roam__Pin), compare_pins);
+}
+
+const Roam__Registration *directory_model_player(const directory_model_t *model, const char *id,
+                                                 node_id_t *space)
+{
+    const player_t *player = idmap_get(&model->player_of, player_key(id));
+    if (space) *space = player ? player->space : 0;
+    return player && player->was_saved ? &player->saved : NULL;
+}
+
+void directory_model_overwrite_record(directory_model_t *model, const char *id, bytes_t record)
+{
+    ProtobufCBinaryData *stored = &model_player_named(model, id)->saved.record;
+    uint8_t *copy = memory_copy(record.data, record.size);
+    free(stored->data);
+    *stored = (ProtobufCBinaryData){record.size, copy};
+}
