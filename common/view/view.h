@@ -10,6 +10,7 @@
 enum {
     VIEW_ENTRIES_MAX = 8192, // Lingering ones included.
     VIEW_LINGER_MS = 3000,
+    VIEW_COAST_MS = 250, // How long a pose is carried on past `refreshed_tick` before it stands.
 };
 
 typedef struct view view_t;
@@ -23,7 +24,7 @@ typedef struct {
     look_t look;     // Its bytes are borrowed until the next apply.
     pose_t pose;     // At the tick of the last apply.
     // The last tick at which the server vouched for the pose, by a record or by its silence. It
-    // falls behind while the entity lingers or its update is put off; the pose is then held still.
+    // falls behind while the entity lingers or its update is put off.
     uint64_t refreshed_tick;
     bool lingering; // A restart left it out. It leaves unless the server names it in time.
 } view_entry_t;

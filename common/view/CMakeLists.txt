@@ -1,0 +1,1 @@
+roam_module(view . roam_wire)
