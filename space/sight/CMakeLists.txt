@@ -1,0 +1,1 @@
+roam_module(sight . roam_wire m)

@@ -1,0 +1,39 @@
+// From exact poses to tracks: whether a track still fits, and the one that should last longest.
+#pragma once
+
+#include "wire/track.h"
+#include "world/rules.h"
+
+typedef struct {
+    int32_t position_mm;
+    int32_t angle; // Of the rotation and of the aim, in 65,536ths of a turn.
+} tolerance_t;
+
+// A pose, and enough of its past to tell a trend from a jolt.
+typedef struct {
+    pose_t pose;
+    vec3_t observed_mm; // The position at the last observation.
+    vec3_t spins_mrad_s[2], accelerations_mm_s2[2]; // At the last observation, and the one before.
+    int32_t climbs_mm[2];                           // In one tick.
+    quat16_t yaw_of;                                // The rotation that `yaw` was taken from.
+    uint16_t yaw;
+    uint8_t steady_ticks; // For which the ground acceleration has stayed about the same.
+    uint8_t still_ticks;
+    bool halted;
+} fit_t;
+
+// Call it once a tick, after setting the pose.
+void fit_observe(fit_t *fit, const rules_t *rules, uint32_t elapsed_ticks);
+
+typedef enum {
+    FIT_GOOD,
+    FIT_DRIFTED,  // Outside the tolerance, but within `slack` times it.
+    FIT_BROKEN,
+} fit_verdict_t;
+
+fit_verdict_t fit_judge(const fit_t *fit, const track_t *track, uint64_t tick, uint32_t step_hz,
+                        tolerance_t tolerance, int32_t slack);
+
+// A track that begins at `tick`. One that stands still always has the finest grain.
+void fit_track(const fit_t *fit, const rules_t *rules, uint64_t tick, uint8_t grain,
+               tolerance_t tolerance, track_t *track);

@@ -1,0 +1,146 @@
+// The state that the files of this module share.
+//
+// Each subject has a track for each distance tier and each phase, a phase being the ticks on which
+// one share of the viewers is written. A track is judged only on its own phase's ticks, so it changes
+// at most once between two snapshots. The change is encoded then, and each viewer copies the bits.
+#pragma once
+
+#include "base/idmap.h"
+#include "space/sight/fit.h"
+#include "space/sight/grid.h"
+#include "space/sight/sight.h"
+#include "wire/records.h"
+
+enum { TIERS = TRACK_GRAINS };
+
+// Versions count up within a subject, over all its tracks, so equal versions mean equal tracks.
+enum { VERSION_NONE = 0 }; // Of a track that nobody holds, and that is not kept up.
+#define VERSION_STALE UINT32_MAX // Of what a viewer holds while its update is put off.
+
+typedef struct {
+    track_t track;
+    uint32_t version;
+    uint32_t holders;
+} shared_track_t;
+
+// All that a viewer needs to read of a subject about which there is no news.
+typedef struct {
+    int32_t x_mm, z_mm;
+    uint32_t look_version;    // Also changes with `realm`.
+    uint32_t versions[TIERS]; // Of this phase's tracks.
+    uint32_t changes[TIERS];  // Where this tick's change_t are in `records`, or zero.
+    uint32_t realm;           // The map plus one, or zero for a subject that cannot be seen.
+} beacon_t;
+
+// Followed by its bits.
+typedef struct {
+    uint32_t from_version, bit_count;
+} change_t;
+
+struct subject {
+    fit_t fit;
+    uint32_t index, map;
+    bool present; // Not removed. A removed subject lives on until no viewer lists it.
+    bool placed, hidden;
+    bool filed, strayed; // Whether it is in the grid, and whether it has gone far from there.
+    uint32_t version;
+    uint32_t listings; // By viewers.
+    uint64_t entity;
+    void *owner;
+    uint32_t kind;
+    uint32_t look_changed, status_changed; // The beacon's `look_version` at the time.
+    buffer_t name, public_data, status;
+    // The newest track that stands still. Every tier and phase shares it, so that a viewer can walk
+    // past a body at rest without hearing of it again.
+    track_t rest;
+    uint32_t rest_version;
+};
+
+typedef struct {
+    uint32_t index; // The subject's.
+    uint32_t version, look_version;
+    uint16_t phase;
+    uint8_t tier;
+    uint8_t waited; // Snapshots for which its news has been put off.
+} listing_t;
+
+struct viewer {
+    subject_t *self;
+    ARRAY(listing_t) listings; // In the order of the client's list.
+    int64_t enter_mm, leave_mm;
+    int64_t horizon_mm; // Newcomers beyond it had no chance under the last snapshot's budget.
+    vec3_t anchor_mm;
+    int64_t credit_bytes, loan_bytes;
+    uint64_t written_tick, writes;
+    uint32_t realm;
+    bool linger, filling;
+};
+
+enum {
+    NEED_TRACK = 1 << 0,
+    NEED_LOOK = 1 << 1,
+    NEED_STATUS = 1 << 2,
+    NEED_ENTER = 1 << 3,
+    NEED_LEAVE = 1 << 4,
+};
+
+// What one snapshot may have to say about one subject.
+typedef struct {
+    uint32_t index;
+    uint32_t place;             // In the viewer's listings, unless it is a newcomer.
+    uint32_t offset, bit_count; // Of its bits in `records`, once it is composed.
+    float distance2;
+    uint8_t needs, tier, waited;
+    bool granted;
+} task_t;
+
+typedef ARRAY(shared_track_t) shared_tracks_t;
+typedef ARRAY(uint32_t) indexes_t;
+
+struct sight {
+    const world_t *world;
+    sight_counters_t counters;
+    uint64_t tick;
+    uint32_t phase, phase_count;
+
+    // By a subject's index.
+    ARRAY(subject_t *) subjects;
+    ARRAY(beacon_t) beacons;
+    ARRAY(uint16_t) stamps;  // Equal to `stamp` for the subjects that the current viewer lists.
+    shared_tracks_t *tracks; // For each phase, TIERS to a subject.
+    uint16_t stamp;
+
+    indexes_t free_indexes;
+    idmap_t departed; // Removed subjects that are still listed, by entity.
+    grid_t grid;
+    indexes_t strays;
+
+    buffer_t records; // This tick's changes, and after them the current viewer's own records.
+    ARRAY(task_t) tasks; // The current viewer's: listings in their order, and then newcomers.
+    indexes_t picked, order, sorting;
+};
+
+static inline shared_track_t *shared_track(const sight_t *sight, uint32_t phase, uint32_t index,
+                                           unsigned tier)
+{
+    return &sight->tracks[phase].items[index * TIERS + tier];
+}
+
+// subjects.c: the end of one viewer's listing.
+void subject_unlist(sight_t *sight, subject_t *subject);
+
+// tracks.c: this phase's track, brought up to date if nobody was holding it.
+const track_t *tracks_current(sight_t *sight, uint32_t index, unsigned tier);
+
+// survey.c: fills `tasks`. Returns how many listings stay in view.
+size_t survey(sight_t *sight, viewer_t *viewer);
+// Makes a listing hold this phase's track of a tier, or none.
+void listing_take(sight_t *sight, listing_t *listing, unsigned tier);
+void listing_release(sight_t *sight, listing_t *listing);
+
+// compose.c: gives a task its bits.
+void compose(sight_t *sight, const viewer_t *viewer, task_t *task);
+
+// ration.c: grants the tasks that fit the budget and the cap. Returns whether the budget kept any
+// newcomer out of a view that has room.
+bool ration(sight_t *sight, viewer_t *viewer, size_t staying, int64_t budget_bits);

@@ -1,0 +1,130 @@
+// A tick's work for each subject: file it in the grid, and renew those of this phase's tracks that
+// somebody holds and that no longer fit.
+#include "base/numbers.h"
+#include "space/sight/scene.h"
+
+enum { DEGREE = 182, OVERLOAD_MAX = 3, PREFETCH_AHEAD = 6 };
+
+static const tolerance_t TOLERANCES[TIERS] = {{30, 4 * DEGREE}, {100, 8 * DEGREE}, {300, 15 * DEGREE}};
+
+// An overloaded space lets far tracks drift this many times further. Unlike leaving records out,
+// that saves work for every viewer at once, and the error stays bounded.
+static const int32_t SLACKS[OVERLOAD_MAX + 1][TIERS] = {{1, 1, 1}, {1, 1, 3}, {1, 3, 6}, {1, 8, 10}};
+
+static uint32_t next_version(subject_t *subject)
+{
+    if (++subject->version == VERSION_STALE) subject->version = VERSION_NONE + 1;
+    return subject->version;
+}
+
+static bool rests_alike(const track_t *a, const track_t *b)
+{
+    return a->grain == b->grain && vec3_equal(a->position_mm, b->position_mm) &&
+           memcmp(a->fields, b->fields, sizeof a->fields) == 0;
+}
+
+static void renew(sight_t *sight, subject_t *subject, unsigned tier, shared_track_t *shared)
+{
+    track_t *track = &shared->track;
+    fit_track(&subject->fit, &sight->world->rules, sight->tick, (uint8_t)tier, TOLERANCES[tier],
+              track);
+    if (!track_is_still(track)) {
+        shared->version = next_version(subject);
+        return;
+    }
+    if (subject->rest_version == VERSION_NONE || !rests_alike(track, &subject->rest)) {
+        subject->rest = *track;
+        subject->rest_version = next_version(subject);
+    }
+    shared->version = subject->rest_version;
+}
+
+// Returns where the change is in this tick's records.
+static uint32_t renew_with_change(sight_t *sight, subject_t *subject, unsigned tier,
+                                  shared_track_t *shared)
+{
+    shared_track_t old = *shared;
+    renew(sight, subject, tier, shared);
+
+    size_t offset = sight->records.size;
+    uint8_t *start = buffer_extend(&sight->records, sizeof(change_t) + RECORD_TRACK_SIZE_MAX + BITS_SLACK);
+    uint8_t *bits = start + sizeof(change_t);
+    bit_writer_t writer = {.next = bits};
+    record_put_operation(&writer, RECORD_CHANGE);
+    record_put_change(&writer, &old.track, &shared->track,
+                      (uint32_t)sight->world->rules.movement.step_hz);
+    change_t change = {old.version, (uint32_t)bits_written(&writer, bits)};
+    memcpy(start, &change, sizeof change);
+    sight->records.size = offset + sizeof change + (change.bit_count + 7) / 8;
+    return (uint32_t)offset;
+}
+
+const track_t *tracks_current(sight_t *sight, uint32_t index, unsigned tier)
+{
+    shared_track_t *shared = shared_track(sight, sight->phase, index, tier);
+    uint32_t *version = &sight->beacons.items[index].versions[tier];
+    if (*version == VERSION_NONE) {
+        renew(sight, sight->subjects.items[index], tier, shared);
+        *version = shared->version;
+    }
+    return &shared->track;
+}
+
+static void keep_up(sight_t *sight, subject_t *subject, beacon_t *beacon, const int32_t *slacks)
+{
+    uint32_t step_hz = (uint32_t)sight->world->rules.movement.step_hz;
+    for (unsigned tier = 0; tier < TIERS; tier++) {
+        beacon->versions[tier] = VERSION_NONE;
+        beacon->changes[tier] = 0;
+        if (!subject->listings) continue;
+        shared_track_t *shared = shared_track(sight, sight->phase, subject->index, tier);
+        if (!shared->holders) continue;
+
+        fit_verdict_t verdict = fit_judge(&subject->fit, &shared->track, sight->tick, step_hz,
+                                          TOLERANCES[tier], slacks[tier]);
+        if (verdict == FIT_BROKEN)
+            beacon->changes[tier] = renew_with_change(sight, subject, tier, shared);
+        else if (verdict == FIT_DRIFTED)
+            sight->counters.deferred += shared->holders;
+        beacon->versions[tier] = shared->version;
+    }
+}
+
+static void file(sight_t *sight, subject_t *subject, beacon_t *beacon)
+{
+    vec3_t position = subject->fit.pose.position_mm;
+    beacon->x_mm = position.x;
+    beacon->z_mm = position.z;
+    uint32_t realm = subject->hidden ? 0 : subject->map + 1;
+    beacon->look_version += realm != beacon->realm;
+    beacon->realm = realm;
+    grid_add(&sight->grid, subject->map, (mark_t){position.x, position.z, subject->index});
+}
+
+void sight_advance(sight_t *sight, uint64_t tick, uint32_t overload)
+{
+    uint32_t elapsed_ticks = (uint32_t)min_u64(tick - sight->tick, UINT16_MAX);
+    const int32_t *slacks = SLACKS[min_u64(overload, OVERLOAD_MAX)];
+    sight->tick = tick;
+    sight->phase = (uint32_t)(tick % sight->phase_count);
+    sight->strays.count = 0;
+    sight->records.size = 0;
+    buffer_extend(&sight->records, 1); // So that no change is at zero.
+
+    size_t count = sight->subjects.count;
+    grid_begin(&sight->grid, count);
+    for (size_t i = 0; i < count; i++) {
+        const char *ahead = (const char *)sight->subjects.items[min_u64(i + PREFETCH_AHEAD, count - 1)];
+        for (size_t line = 0; ahead && line < 3; line++) __builtin_prefetch(ahead + 64 * line);
+
+        subject_t *subject = sight->subjects.items[i];
+        if (!subject) continue;
+        subject->strayed = false;
+        subject->filed = subject->placed;
+        if (!subject->placed) continue;
+        fit_observe(&subject->fit, &sight->world->rules, elapsed_ticks);
+        file(sight, subject, &sight->beacons.items[i]);
+        keep_up(sight, subject, &sight->beacons.items[i], slacks);
+    }
+    grid_sort(&sight->grid);
+}
