@@ -34,6 +34,11 @@ static inline bool rect_contains(rect_t rect, vec3_t point)
            point.z < rect.max_z;
 }
 
+static inline bool rect_overlaps(rect_t a, rect_t b)
+{
+    return a.min_x < b.max_x && a.max_x > b.min_x && a.min_z < b.max_z && a.max_z > b.min_z;
+}
+
 // Not empty, and within MAP_COORDINATE_MAX_MM.
 bool rect_is_valid(rect_t rect);
 // The point of `rect` that is nearest to `point`, at the same height.

@@ -86,7 +86,7 @@ int rules_find_map(const rules_t *rules, const char *name)
     return -1;
 }
 
-static bool check_numbers(const rules_t *rules, failure_t *failure)
+bool rules_check_numbers(const rules_t *rules, failure_t *failure)
 {
     for (size_t i = 0; i < rules_field_count; i++) {
         const rules_field_t *field = &rules_fields[i];
@@ -135,5 +135,5 @@ bool rules_check(const rules_t *rules, failure_t *failure)
 {
     if (!rules_name_is_valid(rules->name))
         return failure_set(failure, "the world's name is empty, too long or not printable");
-    return check_numbers(rules, failure) && check_maps(rules, failure);
+    return rules_check_numbers(rules, failure) && check_maps(rules, failure);
 }

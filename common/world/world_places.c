@@ -67,10 +67,8 @@ void world_spawn(const world_t *world, random_t *random, uint32_t *map, vec3_t *
 
 static bool is_on_map(const world_t *world, uint32_t map, rect_t area)
 {
-    if (map >= world->rules.map_count || !rect_is_valid(area)) return false;
-    rect_t bounds = world->rules.maps[map].bounds;
-    return area.min_x < bounds.max_x && area.max_x > bounds.min_x && area.min_z < bounds.max_z &&
-           area.max_z > bounds.min_z;
+    return map < world->rules.map_count && rect_is_valid(area) &&
+           rect_overlaps(area, world->rules.maps[map].bounds);
 }
 
 bool world_check_spawn(const world_t *world, const spawn_t *spawn, failure_t *failure)

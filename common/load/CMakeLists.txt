@@ -1,0 +1,3 @@
+roam_require(yaml yaml-0.1)
+roam_require(png libpng)
+roam_module(load . roam_world PkgConfig::yaml PkgConfig::png m)
