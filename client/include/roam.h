@@ -210,7 +210,8 @@ ROAM_API uint64_t roam_time_us(void);
 // For programs that sleep between updates: the next is due at this time, or when the socket is
 // ready. UINT64_MAX once the client is closed.
 ROAM_API uint64_t roam_client_deadline_us(const roam_client_t *client);
-// The built-in transport's socket, or -1. Wait for it to be readable; the deadline covers the rest.
+// The built-in transport's socket, to wait on until it is readable; the deadline covers the rest.
+// It is -1 while there is nothing to wait for, so ask after each update.
 // It is another one whenever roam_link_t.number changes, even if its value is the same.
 ROAM_API int64_t roam_client_socket(const roam_client_t *client);
 
@@ -222,8 +223,9 @@ ROAM_API void roam_client_set_conditions(roam_client_t *client,
 // Holds for as long as the entity stays in view. Returns 0 if it is not in view.
 ROAM_API int roam_client_set_entity_smoothing(roam_client_t *client, uint64_t entity,
                                               uint32_t mode);
-// A fresh token for later logins and resumes, before the old one expires.
-ROAM_API void roam_client_set_token(roam_client_t *client, const char *token);
+// A fresh token for later logins and resumes, before the old one expires. Returns 0, and keeps the
+// old one, if it is empty or too long to send.
+ROAM_API int roam_client_set_token(roam_client_t *client, const char *token);
 
 // Status and events --------------------------------------------------------------------------
 
@@ -297,7 +299,7 @@ typedef enum {
     ROAM_EVENT_TELEPORTED, // The entity `subject`, which may be the own player, is at `position`.
     // The server put the own player at `position`, `distance` from where the client had it;
     // `reason` is a roam_correction_t. In reported mode, move the character there on this event, on
-    // CONNECTED and on its TELEPORTED, before the next update.
+    // CONNECTED, ROLLED_BACK and its TELEPORTED, before the next update.
     ROAM_EVENT_CORRECTED,
     ROAM_EVENT_MAP_LOADED, // roam_client_map() is another one, with the hash `subject`.
     ROAM_EVENT_RULES_CHANGED,
@@ -346,7 +348,7 @@ typedef struct {
     roam_pose_t pose;      // To draw.
     roam_pose_t authority; // The newest sample from the server.
     uint64_t pose_time_us; // The server time that `pose` shows.
-    uint64_t sample_tick;  // The tick of the snapshot that gave `authority`.
+    uint64_t sample_tick;  // The last tick at which the server vouched for `authority`.
     const char *name;
     const uint8_t *public_data; // The game's.
     uint32_t public_data_size;

@@ -1,0 +1,231 @@
+// A client's life, its settings and its update.
+#include "client/core/client.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+enum {
+    TOKEN_SIZE_MAX = CLIENT_FRAME_MAX - 128, // The rest of a Hello fits in what is left.
+    SUSPENDED_US = 500 * US_PER_MS,
+    POLL_US = 2 * US_PER_MS,
+};
+
+// A longer gap between updates counts as this, some twelve days, so that sums of times fit.
+#define ELAPSED_MAX_US ((uint64_t)1 << 40)
+
+const char *roam_version(void)
+{
+    return ROAM_VERSION_TEXT;
+}
+
+void roam_config_init(roam_config_t *config, uint32_t size)
+{
+    roam_config_t defaults = {
+        .size = size,
+        .address = "localhost",
+        .first_input = 1,
+        .predict = 1,
+        .batch = 1,
+        .reconnect = 1,
+        .silence_ms = 4000,
+        .give_up_ms = 60000,
+        .smoothing =
+            {
+                .mode = ROAM_SMOOTH_HERMITE,
+                .delay_margin_ms = 20,
+                .delay_max_ms = 500,
+                .blend_ms = 100,
+                .extrapolation_max_ms = 250,
+                .correction_ms = 60,
+                .dead_zone = 0.005F,
+                .snap_distance = 4,
+            },
+    };
+    memset(config, 0, size);
+    memcpy(config, &defaults, (size_t)min_u64(size, sizeof defaults));
+}
+
+void client_refuse(roam_client_t *client, roam_reason_t reason, const char *text)
+{
+    if (client->session.reason) return;
+    client->session.reason = reason;
+    text_copy(client->session.text, sizeof client->session.text, text);
+}
+
+static char *copy_if_set(const char *text)
+{
+    return text && *text ? memory_copy_text(text) : NULL;
+}
+
+static void take_credential(roam_client_t *client, const roam_config_t *config)
+{
+    session_t *session = &client->session;
+    session->guest_name = copy_if_set(config->guest_name);
+    session->token = copy_if_set(config->token);
+    const char *credential = session->token ? session->token : session->guest_name;
+    if (!credential) {
+        client_refuse(client, ROAM_REASON_BAD_CONFIG, "set config.guest_name or config.token");
+        return;
+    }
+    if (session->token && strlen(credential) > TOKEN_SIZE_MAX)
+        client_refuse(client, ROAM_REASON_BAD_TOKEN, "the token is longer than 3,968 bytes");
+    if (!session->token && strlen(credential) > NAME_SIZE_MAX)
+        client_refuse(client, ROAM_REASON_BAD_NAME, "the guest name is longer than 64 bytes");
+    client->link.random.state = config->seed ? config->seed : hash_bytes(bytes_of_text(credential));
+}
+
+roam_client_t *client_create(const roam_config_t *given)
+{
+    roam_client_t *client = memory_new(1, sizeof *client);
+    roam_config_t *config = &client->config;
+    *config = roam_config_default();
+    if (given && given->size >= offsetof(roam_config_t, conditions) + sizeof config->conditions)
+        memcpy(config, given, (size_t)min_u64(given->size, sizeof *config));
+    else
+        client_refuse(client, ROAM_REASON_BAD_CONFIG, "start from roam_config_default()");
+
+    if (!link_set_addresses(&client->link, config->address))
+        client_refuse(client, ROAM_REASON_BAD_CONFIG,
+                      "set config.address to a gateway's host:port");
+    if (config->transport > ROAM_TRANSPORT_OWN)
+        client_refuse(client, ROAM_REASON_BAD_CONFIG, "config.transport is not a roam_transport_t");
+    take_credential(client, config);
+    config->address = config->guest_name = config->token = config->tls_ca_file = NULL;
+
+    roam_client_set_smoothing(client, &config->smoothing);
+    roam_client_set_conditions(client, &config->conditions);
+    client->atlas.cache = config->cache ? config->cache : roam_cache_new();
+    client->player.predictor.steps = steps_make(config->first_input);
+    client->others = others_make();
+    return client;
+}
+
+void roam_client_destroy(roam_client_t **handle)
+{
+    roam_client_t *client = *handle;
+    if (!client) return;
+    if (client->transport) client->transport->destroy(client->transport);
+    link_free(&client->link);
+    others_free(&client->others);
+    atlas_free(&client->atlas);
+    if (!client->config.cache) roam_cache_destroy(&client->atlas.cache);
+    buffer_free(&client->session.secret);
+    free(client->session.guest_name);
+    free(client->session.token);
+    free(client->player.predictor.steps.kept.items);
+    free(client->events.list.items);
+    free(client);
+    *handle = NULL;
+}
+
+scene_t client_scene(const roam_client_t *client)
+{
+    const rules_t *rules = atlas_rules(&client->atlas);
+    return (scene_t){
+        .settings = &client->config.smoothing,
+        .movement = rules ? &rules->movement : NULL,
+        .map = atlas_map(&client->atlas),
+        .server_us = client->clock.steady_us,
+        .playout_us = client->playout.time_us,
+    };
+}
+
+bool client_was_suspended(const roam_client_t *client)
+{
+    return client->elapsed_us > SUSPENDED_US;
+}
+
+void client_raise(roam_client_t *client, roam_event_t event)
+{
+    if (!event.subject) event.subject = client->player.entity;
+    event.position = vec_from_mm(client->player.predictor.body.position_mm);
+    events_add(&client->events, event);
+}
+
+static void advance_time(roam_client_t *client, uint64_t now_us)
+{
+    uint64_t elapsed_us = client->started ? excess_u64(now_us, client->caller_us) : 0;
+    client->elapsed_us = (int64_t)min_u64(elapsed_us, ELAPSED_MAX_US);
+    client->now_us += client->elapsed_us;
+    client->caller_us = now_us;
+    clock_advance(&client->clock, client->now_us, client->elapsed_us);
+    if (client_was_suspended(client)) clock_forget_pings(&client->clock);
+
+    if (!client->started && client->session.reason)
+        session_end(client, client->session.reason, client->session.text, false);
+    client->started = true;
+}
+
+void roam_client_update(roam_client_t *client, const roam_input_t *input, uint64_t now_us)
+{
+    client->events.list.count = client->events.read_count = 0;
+    advance_time(client, now_us);
+    if (client->session.phase == PHASE_CLOSED) return;
+    controls_set(&client->player.controls, input);
+
+    if (client->transport) client->transport->receive(client->transport, client);
+    receive_messages(client);
+    session_advance(client);
+
+    const rules_t *rules = atlas_rules(&client->atlas);
+    if (rules && client->session.phase != PHASE_CLOSED) {
+        player_advance(client);
+        playout_advance(&client->playout, &client->config.smoothing, US_PER_S / rules->snapshot_hz,
+                        client->now_us, client->elapsed_us);
+    }
+    session_send(client);
+    if (client->transport) client->transport->send(client->transport, client);
+}
+
+uint64_t roam_client_deadline_us(const roam_client_t *client)
+{
+    if (client->session.phase == PHASE_CLOSED) return UINT64_MAX;
+    if (!client->started) return 0;
+    int64_t deadline_us = min_i64(session_deadline_us(client), player_deadline_us(client));
+    int64_t wait_us = client->transport && client->transport->polling ? POLL_US : SUSPENDED_US / 2;
+    return client->caller_us + (uint64_t)clamp_i64(deadline_us - client->now_us, 0, wait_us);
+}
+
+int64_t roam_client_socket(const roam_client_t *client)
+{
+    return client->transport ? client->transport->socket : -1;
+}
+
+void roam_client_leave(roam_client_t *client)
+{
+    client->session.leaving = true;
+}
+
+void roam_client_set_prediction(roam_client_t *client, uint32_t predict)
+{
+    client->config.predict = predict;
+}
+
+void roam_client_set_smoothing(roam_client_t *client, const roam_smoothing_t *smoothing)
+{
+    roam_smoothing_t settings = *smoothing;
+    if (settings.mode == ROAM_SMOOTH_DEFAULT || settings.mode > ROAM_SMOOTH_RECKON_CUBIC)
+        settings.mode = ROAM_SMOOTH_HERMITE;
+    client->config.smoothing = settings;
+}
+
+void roam_client_set_conditions(roam_client_t *client, const roam_conditions_t *conditions)
+{
+    client->link.conditions = *conditions;
+}
+
+int roam_client_set_entity_smoothing(roam_client_t *client, uint64_t entity, uint32_t mode)
+{
+    return others_set_mode(&client->others, entity,
+                           mode > ROAM_SMOOTH_RECKON_CUBIC ? ROAM_SMOOTH_DEFAULT : mode);
+}
+
+int roam_client_set_token(roam_client_t *client, const char *token)
+{
+    if (!token || !*token || strlen(token) > TOKEN_SIZE_MAX) return 0;
+    free(client->session.token);
+    client->session.token = memory_copy_text(token);
+    return 1;
+}

@@ -1,0 +1,120 @@
+// The client's core: it takes bytes and the time, and gives bytes. A shell, or the game, owns the
+// socket. An update reads messages (receive.c), minds the connection (session.c), takes the steps
+// that are due (player.c) and sends. What is drawn is worked out only when it is read (read.c).
+#pragma once
+
+#include "client/core/clock.h"
+#include "client/core/controls.h"
+#include "client/core/others.h"
+#include "client/core/pacer.h"
+#include "client/core/playout.h"
+#include "client/core/predictor.h"
+#include "wire/message.h"
+
+// A built-in transport. It works through roam_client_link() and its kin, as a game's own would.
+typedef struct transport {
+    void (*receive)(struct transport *transport, roam_client_t *client); // Before each update.
+    void (*send)(struct transport *transport, roam_client_t *client);    // After it.
+    void (*destroy)(struct transport *transport);
+    int64_t socket;
+    bool polling; // It waits for something other than a readable socket.
+} transport_t;
+
+typedef enum {
+    PHASE_OFFLINE,
+    PHASE_GREETED,  // The Hello is sent.
+    PHASE_WELCOMED, // A restart comes next.
+    PHASE_STREAMING,
+    PHASE_CLOSED,
+} phase_t;
+
+typedef struct {
+    phase_t phase;
+    char *guest_name, *token;
+    buffer_t secret; // Empty unless there is a session to resume.
+    bool leaving, leave_sent;
+    bool rolled_back; // From the Welcome, for the restart that follows it.
+    int64_t hello_us, ping_us;
+    uint32_t ping_count; // On this connection.
+    int64_t silent_us;   // For how long the server has said nothing,
+    int64_t outside_us;  // and the client has been trying to get in or out.
+    uint32_t ack;        // The base of Snapshot.steps.
+    roam_reason_t reason;
+    char text[256], name[NAME_SIZE_MAX + 1];
+} session_t;
+
+typedef struct {
+    uint64_t entity;
+    bool placed;    // The server has said where it is.
+    bool announced; // CONNECTED was raised for this login.
+    bool moved;     // By the server, in this update: the game's report does not know yet.
+    bool held;      // The last step that fell due was not taken.
+    uint64_t acked_tick;
+    roam_vec3_t offset; // What is drawn less the logic, as of `offset_us`. It fades.
+    int64_t offset_us;
+    controls_t controls;
+    pacer_t pacer;
+    predictor_t predictor;
+} player_t;
+
+struct roam_client {
+    roam_config_t config; // Its text is not kept.
+    transport_t *transport;
+    uint64_t caller_us;         // The time given to the last update.
+    int64_t now_us, elapsed_us; // The client's own time starts at zero.
+    bool started;
+
+    link_t link;
+    session_t session;
+    server_clock_t clock;
+    atlas_t atlas;
+    player_t player;
+    playout_t playout;
+    others_t others;
+    events_t events;
+
+    // What the game reads.
+    roam_figures_t figures;
+    roam_status_t status;
+    roam_player_t shown_player;
+    roam_world_t shown_world;
+    roam_map_t shown_map;
+    roam_link_t shown_link;
+};
+
+// client.c
+
+// A client without a transport, from a config of any size.
+roam_client_t *client_create(const roam_config_t *config);
+// Makes the first update end the client, for a fault in its config.
+void client_refuse(roam_client_t *client, roam_reason_t reason, const char *text);
+scene_t client_scene(const roam_client_t *client);
+// Whether so long has passed since the last update that arrival times mean nothing.
+bool client_was_suspended(const roam_client_t *client);
+// Adds an event about the own player, where it is now.
+void client_raise(roam_client_t *client, roam_event_t event);
+
+// session.c
+
+// Connects, greets, and gives up on a connection that has ended or fallen silent.
+void session_advance(roam_client_t *client);
+void session_send(roam_client_t *client);
+// Ends the connection. Another is tried if `retry` and the config allow.
+void session_end(roam_client_t *client, roam_reason_t reason, const char *text, bool retry);
+int64_t session_deadline_us(const roam_client_t *client);
+
+// receive.c
+
+void receive_messages(roam_client_t *client);
+
+// player.c
+
+// Takes a snapshot's acknowledgement, and its state if it has one.
+void player_acknowledge(roam_client_t *client, uint32_t ack, uint64_t ack_tick,
+                        const own_state_t *state);
+// Gives up the player and its unacknowledged inputs, with the session.
+void player_abandon(roam_client_t *client);
+void player_advance(roam_client_t *client);
+int64_t player_deadline_us(const roam_client_t *client);
+roam_pose_t player_draw(const roam_client_t *client);
+roam_pose_t pose_from_body(const body_t *body);

@@ -1,0 +1,23 @@
+// The events of one update.
+#pragma once
+
+#include "base/memory.h"
+#include "client/include/roam.h"
+
+enum { EVENTS_MAX = 1 << 16 };
+
+typedef struct {
+    ARRAY(roam_event_t) list;
+    size_t read_count;
+    uint64_t dropped;
+} events_t;
+
+// Beyond EVENTS_MAX, all but DISCONNECTED are dropped and counted. A NULL text becomes "".
+static inline void events_add(events_t *events, roam_event_t event)
+{
+    if (!event.text) event.text = "";
+    if (events->list.count < EVENTS_MAX || event.type == ROAM_EVENT_DISCONNECTED)
+        *ARRAY_ADD(events->list) = event;
+    else
+        events->dropped++;
+}

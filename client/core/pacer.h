@@ -1,0 +1,28 @@
+// When to take each step.
+//
+// A space runs a step once its tick has come, so the pacer follows the server's clock plus the
+// time that an input takes to get there. It closes small differences by running 5% fast or slow.
+// Far behind, it gives up the ticks between; far ahead, it crawls or waits.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    int64_t time_us;    // Steps are due up to this server time.
+    uint64_t next_tick; // That of the next step.
+    uint32_t step_hz;
+    bool running;
+    bool skipped; // Ticks were given up, and no step has told the server yet.
+} pacer_t;
+
+// Moves towards `target_us`. Returns true if it had to skip ticks, other than to start.
+bool pacer_advance(pacer_t *pacer, uint32_t step_hz, int64_t target_us, int64_t elapsed_us);
+// Gives up the steps that are due.
+void pacer_skip(pacer_t *pacer);
+// The server's acknowledgements show that the next step will take this tick.
+void pacer_remap(pacer_t *pacer, uint64_t next_tick);
+// How long until the next step is due; zero or less if it is.
+int64_t pacer_wait_us(const pacer_t *pacer);
+// How far the time is from the newest step to the next, from 0 to 1.
+double pacer_phase(const pacer_t *pacer);

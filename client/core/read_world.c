@@ -1,0 +1,90 @@
+// What a game reads of the world and its map, in metres.
+#include "client/core/client.h"
+
+const roam_world_t *roam_client_world(roam_client_t *client)
+{
+    const rules_t *rules = atlas_rules(&client->atlas);
+    if (!rules) return NULL;
+    const movement_rules_t *movement = &rules->movement;
+    client->shown_world = (roam_world_t){
+        .name = rules->name,
+        .rules = client->atlas.rules->blob.data,
+        .rules_size = (uint32_t)client->atlas.rules->blob.size,
+        .map_count = rules->map_count,
+        .step_hz = (uint32_t)movement->step_hz,
+        .snapshot_hz = (uint32_t)rules->snapshot_hz,
+        .view_radius = metres(rules->enter_radius_mm),
+        .leave_radius = metres(rules->leave_radius_mm),
+        .walk_speed = metres(movement->walk_speed_mm_s),
+        .run_speed = metres(movement->run_speed_mm_s),
+        .jump_speed = metres(movement->jump_speed_mm_s),
+        .gravity = metres(movement->gravity_mm_s2),
+        .body_radius = metres(movement->radius_mm),
+        .body_height = metres(movement->height_mm),
+        .step_height = metres(movement->step_height_mm),
+    };
+    return &client->shown_world;
+}
+
+const roam_map_t *roam_client_map(roam_client_t *client)
+{
+    const atlas_t *atlas = &client->atlas;
+    const map_t *map = atlas_map(atlas);
+    if (!map) return NULL;
+    const map_rules_t *rules = &atlas_rules(atlas)->maps[atlas->map_index];
+    rect_t bounds = map_bounds(map);
+    terrain_t terrain = map_terrain(map);
+    client->shown_map = (roam_map_t){
+        .name = rules->name,
+        .hash = rules->blob_hash,
+        .min_x = metres(bounds.min_x),
+        .min_z = metres(bounds.min_z),
+        .max_x = metres(bounds.max_x),
+        .max_z = metres(bounds.max_z),
+        .region_size = metres(rules->region_size_mm),
+        .cell_size = metres(map_cell_mm(map)),
+        .terrain_mm = terrain.heights_mm,
+        .terrain_columns = terrain.columns,
+        .terrain_rows = terrain.rows,
+        .index = atlas->map_index,
+        .chunk_count = (uint32_t)map_chunk_count(map),
+        .chunk_cells = MAP_CHUNK_CELLS,
+    };
+    return &client->shown_map;
+}
+
+int roam_client_map_chunk(const roam_client_t *client, uint32_t index, int32_t *cell_x,
+                          int32_t *cell_z)
+{
+    const map_t *map = atlas_map(&client->atlas);
+    if (!map || index >= map_chunk_count(map)) return 0;
+    map_chunk_cell(map, index, cell_x, cell_z);
+    return 1;
+}
+
+uint32_t roam_client_map_column(const roam_client_t *client, int32_t cell_x, int32_t cell_z,
+                                roam_span_t *spans, uint32_t capacity)
+{
+    const map_t *map = atlas_map(&client->atlas);
+    if (!map) return 0;
+    column_t column = map_column(map, cell_x, cell_z);
+    for (uint32_t i = 0; i < column.count && i < capacity; i++)
+        spans[i] = (roam_span_t){metres(column.spans[i].bottom_mm), metres(column.spans[i].top_mm)};
+    return column.count;
+}
+
+double roam_client_map_ground(const roam_client_t *client, const roam_vec3_t *from)
+{
+    const map_t *map = atlas_map(&client->atlas);
+    return map ? metres(map_ground_mm(map, vec_to_mm(*from))) : 0;
+}
+
+int roam_client_raycast(const roam_client_t *client, const roam_vec3_t *from, const roam_vec3_t *to,
+                        roam_vec3_t *hit)
+{
+    const map_t *map = atlas_map(&client->atlas);
+    map_hit_t found;
+    if (!map || !map_raycast(map, vec_to_mm(*from), vec_to_mm(*to), &found)) return 0;
+    if (hit) *hit = vec_from_mm(found.point_mm);
+    return 1;
+}

@@ -1,0 +1,209 @@
+// The server's messages. Every field is checked; a stream that breaks the protocol ends the client.
+#include <string.h>
+
+#include "base/text.h"
+#include "client/core/client.h"
+#include "wire/body.h"
+#include "wire/pacing.h"
+
+enum { SECRET_SIZE_MAX = 64 };
+
+// Text that is not fit to show is left out.
+static void copy_printable(char *to, size_t capacity, ProtobufCBinaryData field)
+{
+    char whole[512] = "";
+    if (field.len > 0 && text_is_printable(bytes_of_field(field)))
+        memcpy(whole, field.data, (size_t)min_u64(field.len, sizeof whole - 1));
+    text_copy(to, capacity, whole);
+}
+
+static bool check_time(uint64_t time_us, failure_t *failure)
+{
+    return time_us <= SERVER_TIME_MAX_US || failure_set(failure, "a time is out of range");
+}
+
+static bool take_rules(roam_client_t *client, ProtobufCBinaryData blob, failure_t *failure)
+{
+    const cached_t *old = client->atlas.rules;
+    if (old && bytes_equal(buffer_bytes(&old->blob), bytes_of_field(blob))) return true;
+    int32_t old_step_hz = old ? old->rules->movement.step_hz : 0;
+    if (!atlas_set_rules(&client->atlas, bytes_of_field(blob), failure)) return false;
+    if (!old_step_hz) return true;
+
+    if (atlas_rules(&client->atlas)->movement.step_hz != old_step_hz)
+        client->player.pacer.running = false;
+    client->player.predictor.stale = true;
+    client_raise(client, (roam_event_t){.type = ROAM_EVENT_RULES_CHANGED});
+    return true;
+}
+
+static bool take_welcome(roam_client_t *client, const Roam__Welcome *welcome, failure_t *failure)
+{
+    session_t *session = &client->session;
+    if (session->phase != PHASE_GREETED) return failure_set(failure, "a Welcome came out of turn");
+    if (welcome->version != PROTOCOL_VERSION)
+        return failure_set(failure, "protocol version %u was not offered", welcome->version);
+    if (!welcome->entity || welcome->resume_secret.len > SECRET_SIZE_MAX)
+        return failure_set(failure, "the Welcome lacks an entity, or its secret is too long");
+    if (!check_time(welcome->cluster_time_us, failure)) return false;
+    if (!take_rules(client, welcome->rules, failure)) return false;
+
+    clock_observe(&client->clock, (int64_t)welcome->cluster_time_us, session->hello_us,
+                  client->now_us);
+    buffer_assign(&session->secret, bytes_of_field(welcome->resume_secret));
+    copy_printable(session->name, sizeof session->name, welcome->name);
+    session->phase = PHASE_WELCOMED;
+    session->rolled_back |= welcome->rolled_back;
+    if (!welcome->resumed || welcome->entity != client->player.entity)
+        client->player.placed = client->player.announced = false;
+    client->player.entity = welcome->entity;
+    return true;
+}
+
+static void take_goodbye(roam_client_t *client, const Roam__Goodbye *goodbye)
+{
+    uint32_t code = (uint32_t)goodbye->reason;
+    roam_reason_t reason = code > 0 && code <= ROAM_REASON_RECORD_UNREADABLE ? (roam_reason_t)code
+                                                                             : ROAM_REASON_REFUSED;
+    char text[sizeof client->session.text];
+    copy_printable(text, sizeof text, goodbye->text);
+
+    const session_t *session = &client->session;
+    bool retry = reason == ROAM_REASON_SESSION_ENDED ? session->secret.size > 0 && !session->leaving
+                                                     : goodbye->retry;
+    session_end(client, reason, *text ? text : roam_reason_name(reason), retry);
+}
+
+static bool read_own_state(const Roam__OwnState *message, own_state_t *state)
+{
+    *state = (own_state_t){
+        .map = message->map,
+        .teleports = message->teleports,
+        .relocations = message->relocations,
+        .reported = message->reported,
+    };
+    return body_from_message(message->body, &state->body) && body_is_valid(&state->body);
+}
+
+static void take_restart(roam_client_t *client, const Roam__Restart *restart)
+{
+    session_t *session = &client->session;
+    roam_status_t *status = &client->status;
+    if (!client->player.placed) {
+        client->figures.logins++;
+    } else if (session->phase == PHASE_WELCOMED) {
+        client->figures.resumes++;
+        client_raise(client, (roam_event_t){.type = ROAM_EVENT_RESUMED});
+    } else if (restart->space != status->space) {
+        client->figures.handovers++;
+        client_raise(client,
+                     (roam_event_t){.type = ROAM_EVENT_HANDOVER, .subject = restart->space});
+    }
+
+    uint32_t acked = client->player.predictor.steps.acked;
+    if (client->player.placed && sequence_after(acked, restart->ack))
+        client->figures.inputs_lost += acked - restart->ack;
+    session->phase = PHASE_STREAMING;
+    session->ack = restart->ack;
+    status->snapshot_tick = restart->tick;
+    status->space = restart->space;
+    status->term = restart->term;
+    status->hop = restart->hop;
+    client->link.failures = 0;
+}
+
+static bool take_view(roam_client_t *client, const Roam__Snapshot *snapshot, failure_t *failure)
+{
+    scene_t scene = client_scene(client);
+    view_fault_t fault =
+        others_apply(&client->others, &scene, client->status.snapshot_tick,
+                     snapshot->restart != NULL, bytes_of_field(snapshot->view), &client->events);
+    if (fault) return failure_set(failure, "%s", view_fault_text(fault));
+    playout_arrive(&client->playout, client->others.tick_us, client->now_us,
+                   !client_was_suspended(client));
+    return true;
+}
+
+static bool take_snapshot(roam_client_t *client, const Roam__Snapshot *snapshot, failure_t *failure)
+{
+    session_t *session = &client->session;
+    bool opens = session->phase == PHASE_WELCOMED && snapshot->restart && snapshot->own;
+    if (session->phase != PHASE_STREAMING && !opens)
+        return failure_set(failure, "a snapshot came before the Welcome or the first restart");
+
+    uint64_t base = snapshot->restart ? snapshot->restart->tick : client->status.snapshot_tick;
+    uint64_t tick_max = tick_at(SERVER_TIME_MAX_US, atlas_rules(&client->atlas)->movement.step_hz);
+    if (base > tick_max || snapshot->ticks > tick_max - base)
+        return failure_set(failure, "a snapshot's tick is out of range");
+
+    uint32_t ack = (snapshot->restart ? snapshot->restart->ack : session->ack) + snapshot->steps;
+    const steps_t *steps = &client->player.predictor.steps;
+    if (sequence_after(ack, steps->acked) && ack - steps->acked > steps_pending(steps))
+        return failure_set(failure, "input %u was acknowledged before it was made", ack);
+
+    own_state_t own;
+    if (snapshot->own &&
+        !(read_own_state(snapshot->own, &own) && atlas_choose_map(&client->atlas, own.map)))
+        return failure_set(failure, "the player's state is out of range");
+
+    if (snapshot->restart) take_restart(client, snapshot->restart);
+    session->ack = ack;
+    client->status.snapshot_tick = base + snapshot->ticks;
+    client->figures.snapshots++;
+    player_acknowledge(client, ack, excess_u64(client->status.snapshot_tick, snapshot->lag),
+                       snapshot->own ? &own : NULL);
+    return take_view(client, snapshot, failure);
+}
+
+static bool take_message(roam_client_t *client, bytes_t frame, failure_t *failure)
+{
+    const Roam__ServerMessage *message =
+        message_unpack(&roam__server_message__descriptor, frame, cache_arena(client->atlas.cache));
+    if (!message) return failure_set(failure, "a message is malformed");
+
+    switch (message->kind_case) {
+    case ROAM__SERVER_MESSAGE__KIND_SNAPSHOT:
+        return take_snapshot(client, message->snapshot, failure);
+    case ROAM__SERVER_MESSAGE__KIND_PONG:
+        if (!check_time(message->pong->cluster_time_us, failure)) return false;
+        clock_pong(&client->clock, message->pong->id, (int64_t)message->pong->cluster_time_us,
+                   client->now_us);
+        return true;
+    case ROAM__SERVER_MESSAGE__KIND_WELCOME: return take_welcome(client, message->welcome, failure);
+    case ROAM__SERVER_MESSAGE__KIND_MAP_CHUNK:
+        return atlas_receive(&client->atlas, message->map_chunk, failure);
+    case ROAM__SERVER_MESSAGE__KIND_RULES_CHANGED:
+        return take_rules(client, message->rules_changed->rules, failure);
+    case ROAM__SERVER_MESSAGE__KIND_GOODBYE: take_goodbye(client, message->goodbye); return true;
+    default: return true; // From a later version of the protocol.
+    }
+}
+
+// Returns with the inbox gone if a message ended the connection.
+static bool take_frames(roam_client_t *client, failure_t *failure)
+{
+    link_t *link = &client->link;
+    bytes_t stream = buffer_bytes(&link->inbox), frame;
+    frame_verdict_t verdict;
+    while ((verdict = frame_take(&stream, SERVER_FRAME_MAX, &frame)) == FRAME_READY) {
+        if (!take_message(client, frame, failure)) return false;
+        if (link->state != LINK_OPEN) return true;
+    }
+    buffer_remove_front(&link->inbox, link->inbox.size - stream.size);
+    return verdict == FRAME_INCOMPLETE || failure_set(failure, "a frame is too large");
+}
+
+void receive_messages(roam_client_t *client)
+{
+    link_t *link = &client->link;
+    size_t known_size = link->inbox.size;
+    link_fill_inbox(link, client->now_us);
+    if (link->inbox.size == known_size) return;
+    client->session.silent_us = 0;
+
+    failure_t cause, failure;
+    if (take_frames(client, &cause)) return;
+    failure_set(&failure, "%s broke the protocol: %s", link->addresses.items[link->address],
+                cause.text);
+    session_end(client, ROAM_REASON_BAD_STREAM, failure.text, false);
+}

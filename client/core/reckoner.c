@@ -1,0 +1,136 @@
+#include "client/core/reckoner.h"
+
+static double blend_share(const blend_t *blend, double t_s)
+{
+    return t_s < blend->duration_s ? fmax(t_s, 0) / blend->duration_s : 1;
+}
+
+moving_t blend_at(const blend_t *blend, double t_s)
+{
+    double s = blend_share(blend, t_s), duration_s = blend->duration_s;
+    if (s >= 1 || duration_s <= 0) return (moving_t){0};
+
+    double fade = blend->cubic ? 1 - 3 * s * s + 2 * s * s * s : 1 - s;
+    double fade_rate = (blend->cubic ? 6 * s * s - 6 * s : -1) / duration_s;
+    const moving_t *error = &blend->error;
+    return (moving_t){
+        vec_add_scaled(vec_scale(error->position, fade), error->velocity,
+                       duration_s * s * (1 - s) * (1 - s)),
+        vec_add_scaled(vec_scale(error->position, fade_rate), error->velocity,
+                       (1 - s) * (1 - 3 * s)),
+    };
+}
+
+static moving_t carry(const pose_t *sample, double t_s)
+{
+    roam_vec3_t velocity = vec_from_mm(sample->velocity_mm_s);
+    roam_vec3_t acceleration = vec_from_mm(sample->acceleration_mm_s2);
+    roam_vec3_t position = vec_add_scaled(vec_from_mm(sample->position_mm), velocity, t_s);
+    return (moving_t){vec_add_scaled(position, acceleration, t_s * t_s / 2),
+                      vec_add_scaled(velocity, acceleration, t_s)};
+}
+
+// A body that brakes on the ground stops; it does not set off backwards.
+static double until_standstill_s(const pose_t *sample, double reach_s)
+{
+    roam_vec3_t velocity = vec_from_mm(sample->velocity_mm_s);
+    double braking = -vec_dot(velocity, vec_from_mm(sample->acceleration_mm_s2));
+    if (sample->motion != MOTION_GROUNDED || braking <= 0) return reach_s;
+    return fmin(reach_s, vec_dot(velocity, velocity) / braking);
+}
+
+// Looks ahead at waist height, so that stairs and slopes do not count as walls.
+static double until_wall_s(const pose_t *sample, const scene_t *scene, double reach_s)
+{
+    roam_vec3_t from = vec_from_mm(sample->position_mm);
+    roam_vec3_t way = vec_sub(carry(sample, reach_s).position, from);
+    if (sample->motion != MOTION_GROUNDED) way.y = 0;
+    double length = vec_length(way), radius = metres(scene->movement->radius_mm);
+    if (length == 0) return reach_s;
+
+    // No body goes this far within a sensible cap, and the ray's cost grows with its length.
+    double looked = fmin(length, metres(MOVEMENT_SPEED_MAX_MM_S)) + radius;
+    from.y += metres(scene->movement->height_mm / 2);
+    map_hit_t hit;
+    vec3_t to_mm = vec_to_mm(vec_add_scaled(from, way, looked / length));
+    if (!map_raycast(scene->map, vec_to_mm(from), to_mm, &hit)) return reach_s;
+
+    // The body may not move at a steady speed, so the time is found by halving.
+    double room = looked * hit.fraction / MAP_FRACTION_ONE - radius, free_s = 0;
+    for (int i = 0; i < 12; i++) {
+        reach_s /= 2;
+        roam_vec3_t gone = vec_sub(carry(sample, free_s + reach_s).position, from);
+        if (hypot(gone.x, gone.z) <= room) free_s += reach_s;
+    }
+    return free_s;
+}
+
+static void set_track(reckoner_t *reckoner, const scene_t *scene, const pose_t *sample,
+                      int64_t sample_us)
+{
+    *reckoner = (reckoner_t){
+        .started = true,
+        .sample = *sample,
+        .sample_us = sample_us,
+        .blend_us = scene->server_us,
+        .reach_s = until_standstill_s(sample, scene->settings->extrapolation_max_ms / 1000.0),
+        .floor_y = -INFINITY,
+        .rotation_error = QUAT_IDENTITY,
+    };
+    if (!scene->map) return;
+    reckoner->reach_s = until_wall_s(sample, scene, reckoner->reach_s);
+    if (sample->motion != MOTION_GROUNDED)
+        reckoner->floor_y =
+            metres(min_i64(map_ground_mm(scene->map, sample->position_mm), sample->position_mm.y));
+}
+
+void reckoner_add(reckoner_t *reckoner, const scene_t *scene, bool cubic, const pose_t *sample,
+                  int64_t sample_us)
+{
+    int64_t time_us;
+    bool continues = reckoner->started && reckoner->sample.teleports == sample->teleports;
+    roam_pose_t shown = reckoner_draw(reckoner, scene, &time_us);
+    set_track(reckoner, scene, sample, sample_us);
+    if (!continues) return;
+
+    roam_pose_t wanted = reckoner_draw(reckoner, scene, &time_us);
+    moving_t error = {vec_sub(shown.position, wanted.position),
+                      vec_sub(shown.velocity, wanted.velocity)};
+    double distance = vec_length(error.position);
+    if (distance > scene->settings->snap_distance) return;
+
+    reckoner->blend = (blend_t){.duration_s = scene->settings->blend_ms / 1000.0, .cubic = cubic};
+    reckoner->rotation_error = quat_multiply(shown.rotation, quat_inverse(wanted.rotation));
+    if (distance < scene->settings->dead_zone)
+        reckoner->tolerated = error.position;
+    else
+        reckoner->blend.error = error;
+}
+
+roam_pose_t reckoner_draw(const reckoner_t *reckoner, const scene_t *scene, int64_t *time_us)
+{
+    int64_t age_us = clamp_i64(scene->server_us - reckoner->sample_us, 0,
+                               (int64_t)scene->settings->extrapolation_max_ms * US_PER_MS);
+    *time_us = reckoner->sample_us + age_us;
+
+    double age_s = seconds(age_us), blended_s = seconds(scene->server_us - reckoner->blend_us);
+    moving_t track = carry(&reckoner->sample, fmin(age_s, reckoner->reach_s));
+    if (age_s >= reckoner->reach_s) track.velocity = (roam_vec3_t){0};
+    if (track.position.y < reckoner->floor_y) {
+        track.position.y = reckoner->floor_y;
+        track.velocity.y = 0;
+    }
+    moving_t blend = blend_at(&reckoner->blend, blended_s);
+
+    roam_pose_t pose = pose_from_wire(&reckoner->sample);
+    pose.position = vec_add_scaled(track.position, blend.position, 1);
+    pose.position = vec_add_scaled(pose.position, reckoner->tolerated, 1);
+    pose.velocity = vec_add_scaled(track.velocity, blend.velocity, 1);
+
+    roam_vec3_t turn = vec_scale(vec_from_mm(reckoner->sample.angular_velocity_mrad_s), age_s);
+    roam_quat_t error = quat_slerp(reckoner->rotation_error, QUAT_IDENTITY,
+                                   blend_share(&reckoner->blend, blended_s));
+    pose.rotation = quat_multiply(error, quat_turned(pose.rotation, turn));
+    pose.yaw = quat_yaw(pose.rotation);
+    return pose;
+}

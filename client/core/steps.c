@@ -1,0 +1,131 @@
+#include "client/core/steps.h"
+
+#include <string.h>
+
+#include "wire/body.h"
+#include "wire/pacing.h"
+
+// An input with a full report takes under 150 bytes, so this many fit CLIENT_FRAME_MAX.
+enum { FRAME_INPUTS_MAX = 24 };
+
+// An Input message with the storage that it points to.
+typedef struct {
+    Roam__Input input;
+    Roam__Report report;
+    Roam__Vector vectors[4];
+} input_message_t;
+
+steps_t steps_make(uint32_t first)
+{
+    return (steps_t){.first = first, .acked = first - 1, .unsent = first};
+}
+
+static bool inputs_equal(const move_input_t *a, const move_input_t *b)
+{
+    return a->strafe == b->strafe && a->forward == b->forward && a->yaw == b->yaw &&
+           a->pitch == b->pitch && a->animation == b->animation && a->buttons == b->buttons;
+}
+
+static bool repeats(const step_t *step, const step_t *before)
+{
+    return !step->named_tick && inputs_equal(&step->input, &before->input) &&
+           memcmp(&step->report, &before->report, sizeof step->report) == 0;
+}
+
+void steps_add(steps_t *steps, const step_t *step)
+{
+    steps->changed |= !repeats(step, &steps->previous);
+    *ARRAY_ADD(steps->kept) = steps->previous = *step;
+}
+
+void steps_trim(steps_t *steps)
+{
+    uint32_t count = steps_settled(steps);
+    if (count == 0) return;
+    steps->first += count;
+    steps->kept.count -= count;
+    memmove(steps->kept.items, steps->kept.items + count, steps->kept.count * sizeof(step_t));
+}
+
+void steps_rewind(steps_t *steps)
+{
+    steps->unsent = steps->acked + 1;
+    steps->changed = true;
+}
+
+uint64_t steps_newest_tick(const steps_t *steps, uint64_t acked_tick)
+{
+    uint64_t tick = acked_tick;
+    for (size_t i = steps_settled(steps); i < steps->kept.count; i++)
+        tick = max_u64(tick + 1, steps->kept.items[i].named_tick);
+    return tick;
+}
+
+static Roam__Vector *vector_if(uint32_t present, vec3_t vector, Roam__Vector *storage)
+{
+    *storage = vector_to_message(vector);
+    return present ? storage : NULL;
+}
+
+static Roam__Report *report_to_message(const step_report_t *report, input_message_t *storage)
+{
+    Roam__Report *message = &storage->report;
+    Roam__Vector *vectors = storage->vectors;
+    roam__report__init(message);
+    message->position_mm = vector_if(true, report->position_mm, &vectors[0]);
+    message->velocity_mm_s =
+        vector_if(report->flags & ROAM_REPORT_VELOCITY, report->velocity_mm_s, &vectors[1]);
+    message->acceleration_mm_s2 = vector_if(report->flags & ROAM_REPORT_ACCELERATION,
+                                            report->acceleration_mm_s2, &vectors[2]);
+    message->angular_velocity_mrad_s = vector_if(report->flags & ROAM_REPORT_ANGULAR_VELOCITY,
+                                                 report->angular_velocity_mrad_s, &vectors[3]);
+    message->rotation = quat16_to_bits(report->rotation);
+    message->airborne = (report->flags & ROAM_REPORT_AIRBORNE) != 0;
+    message->relocations = report->relocations;
+    return message;
+}
+
+static Roam__Input *step_to_message(const step_t *step, input_message_t *storage)
+{
+    Roam__Input *message = &storage->input;
+    roam__input__init(message);
+    message->strafe = (int32_t)step->input.strafe;
+    message->forward = (int32_t)step->input.forward;
+    message->yaw = step->input.yaw;
+    message->pitch = step->input.pitch;
+    message->buttons = step->input.buttons;
+    message->animation = step->input.animation;
+    message->tick = step->named_tick;
+    if (step->report.flags) message->report = report_to_message(&step->report, storage);
+    return message;
+}
+
+static void send_frame(steps_t *steps, link_t *link)
+{
+    input_message_t storage[FRAME_INPUTS_MAX];
+    Roam__Input *list[FRAME_INPUTS_MAX];
+    Roam__Inputs inputs = ROAM__INPUTS__INIT;
+    inputs.first = steps->unsent;
+    inputs.inputs = list;
+
+    for (; steps->unsent != steps_next_number(steps); steps->unsent++) {
+        const step_t *step = &steps->kept.items[steps->unsent - steps->first];
+        if (inputs.n_inputs > 0 && !step->report.flags && repeats(step, step - 1)) {
+            list[inputs.n_inputs - 1]->repeats++;
+            continue;
+        }
+        if (inputs.n_inputs == FRAME_INPUTS_MAX) break;
+        list[inputs.n_inputs] = step_to_message(step, &storage[inputs.n_inputs]);
+        inputs.n_inputs++;
+    }
+    LINK_SEND(link, INPUTS, inputs, &inputs);
+}
+
+void steps_send(steps_t *steps, link_t *link, bool batch)
+{
+    if (!sequence_after(steps->unsent, steps->acked)) steps->unsent = steps->acked + 1;
+    if (batch && !steps->changed && steps_next_number(steps) - steps->unsent <= QUIET_STEPS_MAX)
+        return;
+    while (steps->unsent != steps_next_number(steps)) send_frame(steps, link);
+    steps->changed = false;
+}
