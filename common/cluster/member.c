@@ -263,7 +263,8 @@ void member_hurry(member_t *member)
 void member_stop(member_t *member)
 {
     if (member->status.stopping) return;
-    member->status.stopping = member->self.draining = true;
+    member->status.stopping = true;
+    member->self.draining = true;
     member->stop_began_us = member->now_us;
     outbox_log(&member->outbox, LOG_LEVEL_INFO, "draining");
     member_hurry(member);

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "proto/record.pb-c.h"
 #include "wire/message.h"
 
 enum {

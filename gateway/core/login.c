@@ -4,6 +4,7 @@
 
 #include "cluster/stored.h"
 #include "gateway/core/attach.h"
+#include "proto/record.pb-c.h"
 
 enum {
     RETRY_US = 250 * US_PER_MS,
@@ -60,7 +61,8 @@ static bool offer_copy(sessions_t *sessions, session_t *session, epoch_t epoch, 
     const Roam__Record *record = bytes.size ? read_record(sessions, bytes) : NULL;
     if (!record) return false;
 
-    session->pending.have_live_copy |= live;
+    if (live && epoch_after(epoch, session->pending.live_epoch))
+        session->pending.live_epoch = epoch;
     bool older = epoch_equal(epoch, session->record_epoch)
                      ? record->version + live <= session->record_version
                      : epoch_after(session->record_epoch, epoch);
@@ -69,9 +71,14 @@ static bool offer_copy(sessions_t *sessions, session_t *session, epoch_t epoch, 
     buffer_assign(&session->record, bytes);
     session->record_epoch = epoch;
     session->record_version = record->version;
-    session->pending.from_checkpoint =
-        !live && !record->settled && !session->pending.have_live_copy;
+    session->pending.unsettled = !live && !record->settled;
     return true;
+}
+
+static bool only_checkpoint_is_left(const session_t *session)
+{
+    return session->pending.unsettled &&
+           epoch_after(session->record_epoch, session->pending.live_epoch);
 }
 
 static void send_fences(sessions_t *sessions, session_t *session)
@@ -91,8 +98,9 @@ static void send_fences(sessions_t *sessions, session_t *session)
 // A playing player has two copies, so one silent process can be passed over if the other copy
 // turned up, or if the player was not playing. Any more must lose their leases first: the silence
 // may be this gateway's own.
-static bool fence_is_complete(const peers_t *peers, const pending_login_t *pending)
+static bool fence_is_complete(const peers_t *peers, const session_t *session)
 {
+    const pending_login_t *pending = &session->pending;
     size_t silent = 0;
     for (size_t i = 0; i < pending->unanswered.count; i++) {
         const peer_t *peer = peers_find(peers, pending->unanswered.items[i]);
@@ -100,7 +108,7 @@ static bool fence_is_complete(const peers_t *peers, const pending_login_t *pendi
         if (!peers_given_up(peers, peer)) return false;
         silent += peer->listed;
     }
-    return silent == 0 || (silent == 1 && !pending->from_checkpoint);
+    return silent == 0 || (silent == 1 && !only_checkpoint_is_left(session));
 }
 
 // Whether the client has been told of more inputs than the record has run.
@@ -127,14 +135,15 @@ static void ask_again(sessions_t *sessions, session_t *session)
 static void finish_if_complete(sessions_t *sessions, session_t *session)
 {
     pending_login_t *pending = &session->pending;
-    if (!fence_is_complete(&sessions->member.peers, pending)) return;
+    if (!fence_is_complete(&sessions->member.peers, session)) return;
     // A process that did not answer may have saved the player on its way out.
-    if (pending->from_checkpoint && pending->unanswered.count && !pending->looked_twice) {
+    if (only_checkpoint_is_left(session) && pending->unanswered.count && !pending->looked_twice) {
         pending->looked_twice = true;
         ask_again(sessions, session);
         return;
     }
-    bool rolled_back = pending->from_checkpoint || record_is_behind_client(sessions, session);
+    bool rolled_back =
+        only_checkpoint_is_left(session) || record_is_behind_client(sessions, session);
     figures_t *figures = &sessions->member.figures;
     ++*figure(figures, session->login.resume ? "resumes_total" : "logins_total");
     *figure(figures, "rollbacks_total") += rolled_back;
@@ -160,10 +169,10 @@ static void replace(sessions_t *sessions, session_t *session, uint64_t by_sessio
                         "this player has logged in somewhere else");
 }
 
-// Until it is attached, a session only has what it collected from others.
+// A record that a login has only read from the directory is no live copy.
 static bool has_own_copy(const session_t *session)
 {
-    return session->welcomed && session->record.size;
+    return session->welcomed || session->pending.live_epoch.term;
 }
 
 // This gateway's own answer to the fence. False if it has a higher term.

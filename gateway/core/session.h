@@ -20,8 +20,8 @@ typedef struct {
     uint64_t began_us, retry_us; // Awake time.
     uint32_t attempts;
     ARRAY(node_id_t) unanswered;
-    bool have_live_copy; // From a process, as opposed to the directory.
-    bool from_checkpoint;
+    epoch_t live_epoch; // The highest of any copy that came from a process.
+    bool unsettled;     // The newest copy is the directory's, and play went on after it.
     bool looked_twice;
 } pending_login_t;
 
