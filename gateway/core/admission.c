@@ -18,9 +18,9 @@ void admission_free(admission_t *admission)
     idmap_free(&admission->by_key);
 }
 
-static subscriber_t *find_or_add(admission_t *admission, address_t address)
+static subscriber_t *find_or_add(admission_t *admission, ip_t address)
 {
-    uint64_t key = max_u64(hash_u64(address_subscriber(address) ^ admission->salt), 1);
+    uint64_t key = max_u64(hash_u64(ip_subscriber(address) ^ admission->salt), 1);
     subscriber_t *subscriber = idmap_get(&admission->by_key, key);
     size_t most = (size_t)admission->config->limits.connections * SUBSCRIBERS_PER_CONNECTION;
     if (subscriber || admission->subscribers.count >= most) return subscriber;
@@ -32,13 +32,12 @@ static subscriber_t *find_or_add(admission_t *admission, address_t address)
     return subscriber;
 }
 
-refusal_t admission_enter(admission_t *admission, address_t address, uint64_t now_us,
+refusal_t admission_enter(admission_t *admission, ip_t address, uint64_t now_us,
                           subscriber_t **subscriber)
 {
     const gateway_config_t *config = admission->config;
     *subscriber = NULL;
-    if (address_is_loopback(address) || networks_contain(&config->exempt, address))
-        return NO_REFUSAL;
+    if (ip_is_loopback(address) || networks_contain(&config->exempt, address)) return NO_REFUSAL;
 
     subscriber_t *found = find_or_add(admission, address);
     if (!found) return REFUSAL(FULL, "addresses", "too many addresses are connecting");

@@ -17,7 +17,7 @@ typedef struct {
 void admission_free(admission_t *admission);
 
 // Unless it refuses, pass `subscriber` to admission_leave() later. It is NULL for the exempt.
-refusal_t admission_enter(admission_t *admission, address_t address, uint64_t now_us,
+refusal_t admission_enter(admission_t *admission, ip_t address, uint64_t now_us,
                           subscriber_t **subscriber);
 void admission_leave(subscriber_t *subscriber);
 // Forgets those who hold nothing and owe nothing.

@@ -11,7 +11,7 @@ static void dismiss_for_stop(gateway_t *gateway, connection_t *connection)
                        "this gateway is stopping");
 }
 
-void connection_open(gateway_t *gateway, client_id_t id, address_t address)
+void connection_open(gateway_t *gateway, client_id_t id, ip_t address)
 {
     const gateway_limits_t *limits = &gateway->config.limits;
     connection_t fresh = {
@@ -83,8 +83,8 @@ void connection_refuse(gateway_t *gateway, connection_t *connection, refusal_t r
     member_t *member = gateway->member;
     figures_count_refusal(&member->figures, refusal.cause);
     if (bucket_take(&gateway->log_lines, LOG_LINES, 1, member->now_us)) {
-        char address[ADDRESS_TEXT_SIZE];
-        address_format(connection->address, address);
+        char address[IP_TEXT_SIZE];
+        ip_format(connection->address, address);
         outbox_log(&member->outbox, LOG_LEVEL_INFO, "refused %s (%s): %s", address, refusal.cause,
                    refusal.text);
     }

@@ -35,7 +35,7 @@ typedef struct {
     buffer_t partial;        // The start of a frame whose end has not come.
     size_t backlog_bytes;
     uint64_t stall_deadline_us;
-    address_t address;
+    ip_t address;
     subscriber_t *subscriber;
     greeting_t greeting;
 } connection_t;
@@ -57,7 +57,7 @@ struct gateway {
     } figures;
 };
 
-void connection_open(gateway_t *gateway, client_id_t id, address_t address);
+void connection_open(gateway_t *gateway, client_id_t id, ip_t address);
 void connection_free(connection_t *connection);
 void connection_send(gateway_t *gateway, connection_t *connection,
                      const Roam__ServerMessage *message);

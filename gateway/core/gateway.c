@@ -151,8 +151,7 @@ static connection_t *connection_at(gateway_t *gateway, client_id_t client, uint6
     return idmap_get(&gateway->open, client);
 }
 
-void gateway_client_opened(gateway_t *gateway, client_id_t client, address_t address,
-                           uint64_t now_us)
+void gateway_client_opened(gateway_t *gateway, client_id_t client, ip_t address, uint64_t now_us)
 {
     const connection_t *same_id = connection_at(gateway, client, now_us);
     assert(!same_id);

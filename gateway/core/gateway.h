@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cluster/core.h"
-#include "gateway/core/address.h"
+#include "gateway/core/ip.h"
 #include "gateway/core/rate.h"
 #include "token/token.h"
 #include "world/world.h"
@@ -47,8 +47,7 @@ core_t gateway_core(gateway_t *gateway);
 // the core has closed does nothing.
 typedef uint64_t client_id_t;
 
-void gateway_client_opened(gateway_t *gateway, client_id_t client, address_t address,
-                           uint64_t now_us);
+void gateway_client_opened(gateway_t *gateway, client_id_t client, ip_t address, uint64_t now_us);
 // Any piece of the client's stream.
 void gateway_client_received(gateway_t *gateway, client_id_t client, bytes_t bytes,
                              uint64_t now_us);

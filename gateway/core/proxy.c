@@ -39,7 +39,7 @@ static proxy_verdict_t parse_v1(bytes_t bytes, proxy_header_t *header)
     if (words[1] && strcmp(words[1], "UNKNOWN") == 0) return PROXY_READY;
     if (!words[5] || rest || (strcmp(words[1], "TCP4") != 0 && strcmp(words[1], "TCP6") != 0))
         return PROXY_MALFORMED;
-    header->has_source = address_parse(words[2], &header->source);
+    header->has_source = ip_parse(words[2], &header->source);
     return header->has_source ? PROXY_READY : PROXY_MALFORMED;
 }
 
@@ -57,7 +57,7 @@ static proxy_verdict_t parse_v2(bytes_t bytes, proxy_header_t *header)
 
     header->has_source = true;
     if (family == V2_TCP4)
-        header->source = address_from_ipv4(bytes.data + V2_FIXED_SIZE);
+        header->source = ip_from_ipv4(bytes.data + V2_FIXED_SIZE);
     else
         memcpy(header->source.bytes, bytes.data + V2_FIXED_SIZE, sizeof header->source.bytes);
     return PROXY_READY;

@@ -1,7 +1,7 @@
 // The PROXY protocol's header, versions 1 and 2, in which a load balancer names its client.
 #pragma once
 
-#include "gateway/core/address.h"
+#include "gateway/core/ip.h"
 
 enum { PROXY_HEADER_MAX = 2048 };
 
@@ -10,7 +10,7 @@ typedef enum { PROXY_READY, PROXY_INCOMPLETE, PROXY_MALFORMED } proxy_verdict_t;
 typedef struct {
     size_t size;
     bool has_source; // Not in a balancer's own connections, such as health checks.
-    address_t source;
+    ip_t source;
 } proxy_header_t;
 
 // Reads a header from the start of `bytes`. PROXY_HEADER_MAX bytes are never incomplete.

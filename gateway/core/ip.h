@@ -4,22 +4,22 @@
 #include "base/bytes.h"
 #include "base/failure.h"
 
-enum { ADDRESS_TEXT_SIZE = 46, NETWORKS_MAX = 32 };
+enum { IP_TEXT_SIZE = 46, NETWORKS_MAX = 32 };
 
 // An IPv6 address, or an IPv4 one mapped into ::ffff:0:0/96.
 typedef struct {
     uint8_t bytes[16];
-} address_t;
+} ip_t;
 
-address_t address_from_ipv4(const void *four_bytes);
-bool address_parse(const char *text, address_t *address);
-void address_format(address_t address, char text[ADDRESS_TEXT_SIZE]);
-bool address_is_loopback(address_t address);
+ip_t ip_from_ipv4(const void *four_bytes);
+bool ip_parse(const char *text, ip_t *address);
+void ip_format(ip_t address, char text[IP_TEXT_SIZE]);
+bool ip_is_loopback(ip_t address);
 // The same for all of one subscriber's addresses: an IPv4 address, or an IPv6 /64.
-uint64_t address_subscriber(address_t address);
+uint64_t ip_subscriber(ip_t address);
 
 typedef struct {
-    address_t base;
+    ip_t base;
     unsigned prefix_bits; // Of all 128.
 } network_t;
 
@@ -31,4 +31,4 @@ typedef struct {
 
 // Adds an address, or a network such as "10.0.0.0/8" or "fd00::/8".
 bool networks_add(networks_t *networks, const char *text, failure_t *failure);
-bool networks_contain(const networks_t *networks, address_t address);
+bool networks_contain(const networks_t *networks, ip_t address);

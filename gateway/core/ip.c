@@ -1,4 +1,4 @@
-#include "gateway/core/address.h"
+#include "gateway/core/ip.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
@@ -7,43 +7,43 @@
 
 enum { IPV4_OFFSET = 12 };
 
-static const address_t IPV4_BASE = {{[10] = 0xff, [11] = 0xff}};
+static const ip_t IPV4_BASE = {{[10] = 0xff, [11] = 0xff}};
 
-static bool is_ipv4(address_t address)
+static bool is_ipv4(ip_t address)
 {
     return memcmp(address.bytes, IPV4_BASE.bytes, IPV4_OFFSET) == 0;
 }
 
-address_t address_from_ipv4(const void *four_bytes)
+ip_t ip_from_ipv4(const void *four_bytes)
 {
-    address_t address = IPV4_BASE;
+    ip_t address = IPV4_BASE;
     memcpy(address.bytes + IPV4_OFFSET, four_bytes, 4);
     return address;
 }
 
-bool address_parse(const char *text, address_t *address)
+bool ip_parse(const char *text, ip_t *address)
 {
     *address = IPV4_BASE;
     return inet_pton(AF_INET, text, address->bytes + IPV4_OFFSET) == 1 ||
            inet_pton(AF_INET6, text, address->bytes) == 1;
 }
 
-void address_format(address_t address, char text[ADDRESS_TEXT_SIZE])
+void ip_format(ip_t address, char text[IP_TEXT_SIZE])
 {
     if (is_ipv4(address))
-        inet_ntop(AF_INET, address.bytes + IPV4_OFFSET, text, ADDRESS_TEXT_SIZE);
+        inet_ntop(AF_INET, address.bytes + IPV4_OFFSET, text, IP_TEXT_SIZE);
     else
-        inet_ntop(AF_INET6, address.bytes, text, ADDRESS_TEXT_SIZE);
+        inet_ntop(AF_INET6, address.bytes, text, IP_TEXT_SIZE);
 }
 
-bool address_is_loopback(address_t address)
+bool ip_is_loopback(ip_t address)
 {
-    static const address_t ipv6 = {{[15] = 1}};
+    static const ip_t ipv6 = {{[15] = 1}};
     return is_ipv4(address) ? address.bytes[IPV4_OFFSET] == 127
                             : memcmp(&address, &ipv6, sizeof address) == 0;
 }
 
-uint64_t address_subscriber(address_t address)
+uint64_t ip_subscriber(ip_t address)
 {
     // The low half of a mapped address, read as a /64, lies in a range that is never assigned.
     reader_t reader = {.rest = {address.bytes + (is_ipv4(address) ? 8 : 0), 8}};
@@ -52,11 +52,11 @@ uint64_t address_subscriber(address_t address)
 
 static bool network_parse(const char *text, network_t *network)
 {
-    char base[ADDRESS_TEXT_SIZE] = "";
+    char base[IP_TEXT_SIZE] = "";
     size_t size = strcspn(text, "/");
     if (size >= sizeof base) return false;
     memcpy(base, text, size);
-    if (!address_parse(base, &network->base)) return false;
+    if (!ip_parse(base, &network->base)) return false;
 
     network->prefix_bits = 128;
     if (!text[size]) return true;
@@ -78,14 +78,14 @@ bool networks_add(networks_t *networks, const char *text, failure_t *failure)
     return true;
 }
 
-static bool network_contains(const network_t *network, address_t address)
+static bool network_contains(const network_t *network, ip_t address)
 {
     unsigned whole = network->prefix_bits / 8, rest = network->prefix_bits % 8;
     return memcmp(network->base.bytes, address.bytes, whole) == 0 &&
            (!rest || (network->base.bytes[whole] ^ address.bytes[whole]) >> (8 - rest) == 0);
 }
 
-bool networks_contain(const networks_t *networks, address_t address)
+bool networks_contain(const networks_t *networks, ip_t address)
 {
     for (size_t i = 0; i < networks->count; i++)
         if (network_contains(&networks->items[i], address)) return true;

@@ -1,0 +1,25 @@
+// A listening port. It finds out each newcomer's address and hands the socket to a transport.
+#pragma once
+
+#include "gateway/shell/clients.h"
+#include "gateway/shell/trust.h"
+
+typedef struct listener listener_t;
+
+// Where sockets go. `adopt` takes the socket over.
+typedef struct {
+    void *self;
+    void (*adopt)(void *self, clients_t *clients, int socket, ip_t address);
+    bytes_t when_full; // All that a newcomer is told once descriptors have run out.
+} adopter_t;
+
+typedef struct {
+    const char *bind;
+    uint32_t port;
+    const char *setting; // The flag that chose the port, for messages.
+    const trust_t *trust;
+    adopter_t adopter;
+} listener_config_t;
+
+listener_t *listener_new(clients_t *clients, const listener_config_t *config, failure_t *failure);
+void listener_destroy(listener_t **listener);

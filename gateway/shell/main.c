@@ -1,0 +1,173 @@
+// roam-gateway: the gateway's core, the node runtime, and a listener for each transport.
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "gateway/core/refusal.h"
+#include "gateway/shell/options.h"
+#include "gateway/shell/stream.h"
+#include "gateway/shell/tls.h"
+#include "gateway/shell/tutorial_port.h"
+#include "gateway/shell/websocket.h"
+#include "gateway/tutorial/tutorial.h"
+#include "load/load.h"
+#include "node/log.h"
+
+enum { LISTENERS_MAX = 3, DESCRIPTORS_BESIDE_CLIENTS = 8192 };
+
+typedef struct {
+    options_t options;
+    world_t *world;
+    node_t *node;
+    gateway_t *gateway;
+    clients_t clients;
+    trust_t *trust;
+    certificate_t *certificate;
+    tls_t *tls;
+    websocket_t *websocket;
+    tutorial_port_t *tutorial;
+    buffer_t full_goodbye;
+    listener_t *listeners[LISTENERS_MAX];
+    size_t listener_count;
+} shell_t;
+
+static void close_listeners(void *self)
+{
+    shell_t *shell = self;
+    while (shell->listener_count) listener_destroy(&shell->listeners[--shell->listener_count]);
+}
+
+static bool listen_on(shell_t *shell, uint32_t port, const char *setting, const char *what,
+                      adopter_t adopter, failure_t *failure)
+{
+    listener_config_t config = {shell->options.bind, port, setting, shell->trust, adopter};
+    listener_t *listener = listener_new(&shell->clients, &config, failure);
+    if (!listener) return false;
+    shell->listeners[shell->listener_count++] = listener;
+    log_line(LOG_LEVEL_INFO, "listening for %s on %s port %u", what, config.bind, port);
+    return true;
+}
+
+static void adopt_plain(void *self, clients_t *clients, int socket, ip_t address)
+{
+    (void)self;
+    stream_open(clients, socket, address);
+}
+
+static bool open_tcp(shell_t *shell, failure_t *failure)
+{
+    goodbye_frame(&shell->full_goodbye, ROAM__REASON__REASON_FULL, "the server is full");
+    adopter_t adopter = {NULL, adopt_plain, buffer_bytes(&shell->full_goodbye)};
+    if (shell->certificate) {
+        shell->tls = tls_new(shell->certificate);
+        adopter = tls_adopter(shell->tls);
+    }
+    *figure(shell->clients.figures, "port") = shell->options.port;
+    return listen_on(shell, shell->options.port, "--port", shell->tls ? "TLS" : "TCP", adopter,
+                     failure);
+}
+
+static bool open_http(shell_t *shell, failure_t *failure)
+{
+    const options_t *options = &shell->options;
+    if (!options->http_port) return true;
+    shell->websocket =
+        websocket_new(shell->clients.loop, shell->certificate, options->web_root, failure);
+    return shell->websocket &&
+           listen_on(shell, options->http_port, "--http-port",
+                     shell->certificate ? "HTTPS and WebSocket" : "HTTP and WebSocket",
+                     websocket_adopter(shell->websocket), failure);
+}
+
+static bool open_tutorial(shell_t *shell, failure_t *failure)
+{
+    if (!shell->options.tutorial_port) return true;
+    shell->tutorial = tutorial_port_new(&shell->clients, shell->world);
+    return listen_on(shell, shell->options.tutorial_port, "--tutorial-port", "tutorial clients",
+                     tutorial_port_adopter(shell->tutorial), failure);
+}
+
+static bool open_certificate(shell_t *shell, failure_t *failure)
+{
+    const options_t *options = &shell->options;
+    if (!options->tls_certificate) return true;
+    shell->certificate =
+        certificate_new(shell->clients.loop, options->tls_certificate,
+                        options->tls_key ? options->tls_key : options->tls_certificate,
+                        shell->clients.figures, failure);
+    return shell->certificate;
+}
+
+// libwebsockets sizes its tables by this limit, which some containers set to a billion.
+static void trim_file_limit(uint64_t connections)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+    files.rlim_cur = min_u64(files.rlim_cur, 2 * connections + DESCRIPTORS_BESIDE_CLIENTS);
+    setrlimit(RLIMIT_NOFILE, &files);
+}
+
+static bool start(shell_t *shell, failure_t *failure)
+{
+    options_t *options = &shell->options;
+    shell->world = world_load(options->world, failure);
+    if (!shell->world) return false;
+    if (options->tutorial_port && !tutorial_suits_world(shell->world, failure)) return false;
+    shell->node = node_new("gateway", &options->node, failure);
+    if (!shell->node) return false;
+    trim_file_limit(options->gateway.limits.connections);
+
+    options->gateway.member = node_member(shell->node);
+    shell->gateway = gateway_new(&options->gateway, shell->world, node_now_us());
+    clients_init(&shell->clients, node_loop(shell->node), shell->gateway, &options->gateway.limits);
+    shell->trust = trust_new(shell->clients.loop, options->proxy_from, failure);
+    return shell->trust && open_certificate(shell, failure) && open_tcp(shell, failure) &&
+           open_http(shell, failure) && open_tutorial(shell, failure);
+}
+
+static void finish(shell_t *shell)
+{
+    close_listeners(shell);
+    if (shell->gateway) clients_close(&shell->clients);
+    websocket_destroy(&shell->websocket);
+    tutorial_port_destroy(&shell->tutorial);
+    tls_destroy(&shell->tls);
+    certificate_destroy(&shell->certificate);
+    trust_destroy(&shell->trust);
+    node_destroy(&shell->node);
+    gateway_destroy(&shell->gateway);
+    world_destroy(&shell->world);
+    buffer_free(&shell->full_goodbye);
+}
+
+static void client_send(void *shell, uint64_t client, bytes_t frames)
+{
+    clients_send(&((shell_t *)shell)->clients, client, frames);
+}
+
+static void client_close(void *shell, uint64_t client)
+{
+    clients_dismiss(&((shell_t *)shell)->clients, client);
+}
+
+static bool flush(void *shell, uint64_t now_us)
+{
+    (void)now_us;
+    return clients_flush(&((shell_t *)shell)->clients);
+}
+
+int main(int argc, char **argv)
+{
+    static shell_t shell;
+    failure_t failure;
+    signal(SIGPIPE, SIG_IGN);
+    int status = EXIT_FAILURE;
+    if (options_read(&shell.options, argc, argv, &failure) && start(&shell, &failure)) {
+        node_hooks_t hooks = {&shell, client_send, client_close, flush, close_listeners};
+        status = node_run(shell.node, gateway_core(shell.gateway), &hooks);
+    } else {
+        fprintf(stderr, "roam-gateway: %s\n", failure.text);
+    }
+    finish(&shell);
+    return status;
+}

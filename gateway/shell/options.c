@@ -1,0 +1,116 @@
+#include "gateway/shell/options.h"
+
+#include <openssl/rand.h>
+
+#include "gateway/shell/trust.h"
+
+enum { PORT_MAX = 65535, MILLION = 1000000, BURST_S = 10, CONNECTS_BURST_S = 25 };
+
+static void add_ports(command_line_t *line, options_t *options)
+{
+    const setting_t table[] = {
+        {"world", "FILE", "The world file", .text = &options->world, .required = true},
+        {"bind", "ADDRESS", "Where to listen; 0.0.0.0 or :: for everywhere",
+         .text = &options->bind},
+        {"port", "P", "The port for TCP clients", .number = &options->port, .min = 1,
+         .max = PORT_MAX},
+        {"http-port", "P", "The port for WebSocket clients and the play page; 0 for none",
+         .number = &options->http_port, .max = PORT_MAX},
+        {"tutorial-port", "P", "The port for the ZeroTutorial client, usually 1988; 0 for none",
+         .number = &options->tutorial_port, .max = PORT_MAX},
+        {"web-root", "DIR", "Files to serve in place of the play page", .text = &options->web_root},
+        {"tls-cert", "FILE", "A certificate and its chain, as PEM; turns TLS on",
+         .text = &options->tls_certificate},
+        {"tls-key", "FILE", "Its key, if that is in another file", .text = &options->tls_key},
+        {"proxy-from", "LIST", "Addresses, networks or host names that send a PROXY header",
+         .text = &options->proxy_from},
+    };
+    settings_add(line, table, COUNT_OF(table));
+}
+
+static void add_limits(command_line_t *line, gateway_limits_t *limits)
+{
+    const setting_t table[] = {
+        {"max-connections", "N", "Connections in all", .number = &limits->connections, .min = 1,
+         .max = MILLION},
+        {"max-per-address", "N", "Connections from one address",
+         .number = &limits->connections_per_address, .min = 1, .max = MILLION},
+        {"max-connects", "N", "New connections a second from one address",
+         .number = &limits->connects_per_address.per_s, .min = 1, .max = MILLION},
+        {"max-messages", "N", "Messages a second from one client",
+         .number = &limits->messages.per_s, .min = 1, .max = MILLION},
+        {"max-bytes", "N", "Bytes a second from one client", .number = &limits->bytes.per_s,
+         .min = CLIENT_FRAME_MAX, .max = 100 * MILLION},
+        {"max-backlog", "BYTES", "Output that may wait for one client",
+         .number = &limits->backlog_bytes, .min = 4 * MAP_CHUNK_MAX, .max = 100 * MILLION},
+        {"hello-ms", "MS", "Time from connecting to signing in", .number = &limits->hello_ms,
+         .min = 100, .max = MILLION},
+        {"idle-ms", "MS", "How long a client may be silent", .number = &limits->idle_ms, .min = 100,
+         .max = MILLION},
+        {"stall-ms", "MS", "How long a client may leave its output unread",
+         .number = &limits->stall_ms, .min = 100, .max = MILLION},
+    };
+    settings_add(line, table, COUNT_OF(table));
+}
+
+static bool add_exempt(void *networks, const char *item, failure_t *failure)
+{
+    failure_t cause;
+    return networks_add(networks, item, &cause) || failure_set(failure, "--exempt: %s", cause.text);
+}
+
+static bool add_keys(token_keys_t *keys, const char *lines, failure_t *failure)
+{
+    return !lines || token_keys_add_lines(keys, bytes_of_text(lines), failure);
+}
+
+static bool check(const options_t *options, failure_t *failure)
+{
+    const gateway_config_t *config = &options->gateway;
+    if (!config->guests && !config->token_keys.count)
+        return failure_set(failure, "nobody could sign in; give --guests, or a key for tokens "
+                                    "with --token-key-file or ROAM_TOKEN_KEY");
+    if (options->tutorial_port && !config->guests)
+        return failure_set(failure, "the tutorial's protocol has no passwords, so "
+                                    "--tutorial-port needs --guests");
+    if (options->tls_key && !options->tls_certificate)
+        return failure_set(failure, "--tls-key needs --tls-cert");
+    return true;
+}
+
+bool options_read(options_t *options, int argc, char **argv, failure_t *failure)
+{
+    *options = (options_t){
+        .node = node_config_default(),
+        .gateway = gateway_config_default(),
+        .bind = "127.0.0.1",
+        .port = 7777,
+    };
+    gateway_config_t *config = &options->gateway;
+    const char *key = NULL, *old_key = NULL, *exempt = NULL;
+    const setting_t admission[] = {
+        {"guests", NULL, "Admit players by name alone", .flag = &config->guests},
+        {"token-key", "KEY", "The key that sign-in tokens are signed with", .secret = &key},
+        {"old-token-key", "KEY", "A second key that is valid, for rotation", .secret = &old_key},
+        {"exempt", "LIST", "Networks that the limits per address do not apply to", .text = &exempt},
+    };
+    command_line_t line = {
+        .program = "roam-gateway",
+        .summary = "Lets players into a Roam cluster, over TCP and WebSocket.",
+    };
+    add_ports(&line, options);
+    settings_add(&line, admission, COUNT_OF(admission));
+    add_limits(&line, &config->limits);
+    node_add_settings(&line, &options->node);
+    settings_parse(&line, argc, argv);
+
+    gateway_limits_t *limits = &config->limits;
+    limits->messages.burst = limits->messages.per_s * BURST_S;
+    limits->bytes.burst = limits->bytes.per_s * BURST_S;
+    limits->connects_per_address.burst = limits->connects_per_address.per_s * CONNECTS_BURST_S;
+    if (RAND_priv_bytes(config->secret_key, sizeof config->secret_key) != 1)
+        return failure_set(failure, "the system has no random numbers to give");
+    return add_keys(&config->token_keys, key, failure) &&
+           add_keys(&config->token_keys, old_key, failure) &&
+           list_for_each(exempt, add_exempt, &config->exempt, failure) && check(options, failure);
+}

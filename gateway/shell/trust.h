@@ -1,0 +1,23 @@
+// The peers whose PROXY headers are believed: addresses, networks and host names.
+#pragma once
+
+#include <uv.h>
+
+#include "cluster/figures.h"
+#include "gateway/core/ip.h"
+
+typedef struct trust trust_t;
+
+// `peers` is separated by commas, and may be NULL. Names are looked up every two seconds, off the
+// loop's thread, since a balancer's container comes and goes.
+trust_t *trust_new(uv_loop_t *loop, const char *peers, failure_t *failure);
+void trust_destroy(trust_t **trust);
+bool trust_includes(const trust_t *trust, ip_t address);
+
+// Counts a PROXY header from a peer that is not trusted, and warns now and then.
+void trust_note_stranger(figures_t *figures, ip_t address);
+
+ip_t ip_of_socket(const struct sockaddr *address);
+// Calls `add` with each item of a list that commas or spaces separate, until it returns false.
+bool list_for_each(const char *list, bool (*add)(void *self, const char *item, failure_t *failure),
+                   void *self, failure_t *failure);

@@ -1,0 +1,260 @@
+// libwebsockets does not listen: it adopts sockets from our listener, so that PROXY headers and the
+// limits on connections work as they do for TCP. To the core, a connection that only fetches files
+// is a client that is slow to say Hello.
+#include "gateway/shell/websocket.h"
+
+#include "gateway/shell/web_files.h"
+#include "node/log.h"
+
+enum {
+    REQUEST_MS = 60000, // For one file to be sent.
+    HEADERS_S = 5,
+    BUFFER_KEPT_MAX = 2048, // Enough for ordinary snapshots, which then allocate nothing.
+    WRITE_SIZE_MAX = 64 * 1024,
+    DESTROY_PASSES = 8,
+};
+
+static const char WHEN_FULL[] =
+    "HTTP/1.1 503 Service Unavailable\r\ncontent-length: 0\r\nconnection: close\r\n\r\n";
+
+struct websocket {
+    uv_loop_t *loop;
+    struct lws_context *context;
+    struct lws_vhost *vhost;
+    certificate_t *certificate;
+    char *root;
+};
+
+typedef struct {
+    client_t client;
+    struct lws *wsi;  // NULL once the library has closed it.
+    buffer_t queued;  // LWS_PRE bytes for the library, then whole frames.
+    size_t last_size; // Of the last message, some of which the library may still hold.
+    bool upgraded, dismissed;
+} web_client_t;
+
+static size_t queued_size(const web_client_t *web)
+{
+    return excess_u64(web->queued.size, LWS_PRE);
+}
+
+// The library writes only from its callback, a pass later.
+static void ask_to_write(web_client_t *web)
+{
+    if (!web->upgraded) return;
+    lws_callback_on_writable(web->wsi);
+    web->client.clients->wants_pass = true;
+}
+
+static void transport_send(client_t *client, bytes_t frames)
+{
+    web_client_t *web = (web_client_t *)client;
+    if (!client_may_queue(client, queued_size(web), frames.size)) return;
+    if (!web->queued.size) buffer_extend(&web->queued, LWS_PRE);
+    buffer_append(&web->queued, frames.data, frames.size);
+    ask_to_write(web);
+}
+
+static void transport_dismissed(client_t *client)
+{
+    web_client_t *web = (web_client_t *)client;
+    web->dismissed = true;
+    client_linger(client);
+    ask_to_write(web);
+}
+
+static size_t transport_unsent(client_t *client)
+{
+    web_client_t *web = (web_client_t *)client;
+    if (!web->upgraded) return 0;
+    if (lws_partial_buffered(web->wsi)) return queued_size(web) + web->last_size;
+    // What only waits for the next pass is no backlog.
+    return queued_size(web) && lws_send_pipe_choked(web->wsi) ? queued_size(web) : 0;
+}
+
+static void transport_destroy(client_t *client)
+{
+    web_client_t *web = (web_client_t *)client;
+    if (web->wsi) {
+        // The socket is the library's to close, which it does on seeing it end.
+        lws_set_opaque_user_data(web->wsi, NULL);
+        shutdown(client->socket, SHUT_RDWR);
+    }
+    buffer_free(&web->queued);
+    free(web);
+}
+
+static int write_queued(web_client_t *web)
+{
+    size_t size = queued_size(web);
+    if (!size && web->dismissed) {
+        lws_close_reason(web->wsi, LWS_CLOSE_STATUS_NORMAL, NULL, 0);
+        return -1;
+    }
+    if (!size) return 0;
+    if (lws_write(web->wsi, web->queued.data + LWS_PRE, size, LWS_WRITE_BINARY) < 0) return -1;
+    web->last_size = size;
+    web->queued.size = 0;
+    if (web->queued.capacity > BUFFER_KEPT_MAX) buffer_free(&web->queued);
+    if (web->dismissed) ask_to_write(web);
+    return 0;
+}
+
+static int receive(web_client_t *web, bytes_t bytes)
+{
+    if (lws_frame_is_binary(web->wsi)) {
+        client_received(&web->client, bytes);
+        return 0;
+    }
+    static char why[] = "Roam's messages are binary";
+    figures_count_refusal(web->client.clients->figures, "malformed");
+    lws_close_reason(web->wsi, LWS_CLOSE_STATUS_UNACCEPTABLE_OPCODE, (uint8_t *)why, strlen(why));
+    return -1;
+}
+
+static void await_hello(const client_t *client, uint32_t ms)
+{
+    gateway_client_await(client->clients->gateway, client->id, ms);
+}
+
+static int serve_file(const websocket_t *websocket, web_client_t *web, const char *path)
+{
+    if (web->dismissed) {
+        web_answer(web->wsi, HTTP_STATUS_SERVICE_UNAVAILABLE, "The server is full.\n");
+        return -1;
+    }
+    await_hello(&web->client, REQUEST_MS);
+    return web_files_serve(web->wsi, websocket->root, path);
+}
+
+static void upgrade(web_client_t *web)
+{
+    web->upgraded = true;
+    await_hello(&web->client, web->client.clients->limits.hello_ms);
+    if (web->dismissed) ask_to_write(web);
+}
+
+static void lose(web_client_t *web)
+{
+    lws_set_opaque_user_data(web->wsi, NULL);
+    web->wsi = NULL;
+    client_lost(&web->client);
+}
+
+static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *user, void *in,
+                    size_t size)
+{
+    websocket_t *websocket = wsi ? lws_context_user(lws_get_context(wsi)) : NULL;
+    web_client_t *web = wsi ? lws_get_opaque_user_data(wsi) : NULL;
+    switch (reason) {
+    case LWS_CALLBACK_OPENSSL_LOAD_EXTRA_SERVER_VERIFY_CERTS:
+        if (websocket && websocket->certificate) certificate_serve(websocket->certificate, user);
+        return 0;
+    case LWS_CALLBACK_HTTP: return web ? serve_file(websocket, web, in) : -1;
+    case LWS_CALLBACK_HTTP_FILE_COMPLETION: return lws_http_transaction_completed(wsi) ? -1 : 0;
+    case LWS_CALLBACK_ESTABLISHED:
+        if (web) upgrade(web);
+        return web ? 0 : -1;
+    case LWS_CALLBACK_RECEIVE: return web ? receive(web, (bytes_t){in, size}) : -1;
+    case LWS_CALLBACK_SERVER_WRITEABLE: return web ? write_queued(web) : -1;
+    case LWS_CALLBACK_CLOSED:
+    case LWS_CALLBACK_WSI_DESTROY:
+        if (web) lose(web);
+        return 0;
+    default: return 0;
+    }
+}
+
+static void adopt(void *self, clients_t *clients, int socket, ip_t address)
+{
+    static const transport_t transport = {transport_send, transport_dismissed, transport_unsent,
+                                          transport_destroy};
+    const websocket_t *websocket = self;
+    struct lws *wsi = lws_adopt_socket_vhost(websocket->vhost, socket);
+    if (!wsi) return; // It has closed the socket.
+
+    web_client_t *web = memory_new(1, sizeof *web);
+    web->client = (client_t){
+        .transport = &transport, .clients = clients, .socket = socket, .address = address};
+    web->wsi = wsi;
+    lws_set_opaque_user_data(wsi, web);
+    client_open(&web->client);
+    // A browser opens connections before it needs them. The library closes those in good time,
+    // and without counting them as refusals.
+    await_hello(&web->client, REQUEST_MS);
+}
+
+adopter_t websocket_adopter(websocket_t *websocket)
+{
+    bytes_t when_full = websocket->certificate ? (bytes_t){0} : bytes_of_text(WHEN_FULL);
+    return (adopter_t){websocket, adopt, when_full};
+}
+
+// The library calls a stranger's bad request an error.
+static void log_library(int level, const char *line)
+{
+    (void)level;
+    log_line(LOG_LEVEL_DEBUG, "libwebsockets: %.*s", (int)strcspn(line, "\n"), line);
+}
+
+static bool start_library(websocket_t *websocket)
+{
+    static const struct lws_protocols protocols[] = {
+        {.name = "roam",
+         .callback = on_event,
+         .rx_buffer_size = 1024,
+         .tx_packet_size = WRITE_SIZE_MAX},
+        {0},
+    };
+    void *loops[] = {websocket->loop};
+    struct lws_context_creation_info info = {
+        .port = CONTEXT_PORT_NO_LISTEN_SERVER,
+        .protocols = protocols,
+        .gid = -1,
+        .uid = -1,
+        .options = LWS_SERVER_OPTION_LIBUV | LWS_SERVER_OPTION_EXPLICIT_VHOSTS |
+                   LWS_SERVER_OPTION_UV_NO_SIGSEGV_SIGFPE_SPIN,
+        .user = websocket,
+        .foreign_loops = loops,
+        .pcontext = &websocket->context,
+        .timeout_secs = HEADERS_S,
+        .timeout_secs_ah_idle = HEADERS_S,
+        .keepalive_timeout = HEADERS_S,
+        .alpn = "http/1.1",
+    };
+    if (websocket->certificate)
+        info.options |= LWS_SERVER_OPTION_DO_SSL_GLOBAL_INIT |
+                        LWS_SERVER_OPTION_CREATE_VHOST_SSL_CTX |
+                        LWS_SERVER_OPTION_IGNORE_MISSING_CERT;
+    lws_set_log_level(LLL_ERR | LLL_WARN, log_library);
+    websocket->context = lws_create_context(&info);
+    websocket->vhost = websocket->context ? lws_create_vhost(websocket->context, &info) : NULL;
+    return websocket->vhost;
+}
+
+websocket_t *websocket_new(uv_loop_t *loop, certificate_t *certificate, const char *web_root,
+                           failure_t *failure)
+{
+    char *root = web_root_find(web_root, failure);
+    if (!root) return NULL;
+    websocket_t *websocket = memory_new(1, sizeof *websocket);
+    *websocket = (websocket_t){.loop = loop, .certificate = certificate, .root = root};
+    if (start_library(websocket)) return websocket;
+    failure_set(failure, "libwebsockets cannot run on libuv; install libwebsockets-evlib-uv, "
+                         "or give --http-port 0");
+    websocket_destroy(&websocket);
+    return NULL;
+}
+
+void websocket_destroy(websocket_t **websocket)
+{
+    websocket_t *self = *websocket;
+    if (!self) return;
+    // On another's loop, the first call closes the library's handles and the second frees it.
+    if (self->context) lws_context_destroy(self->context);
+    for (int i = 0; i < DESTROY_PASSES; i++) uv_run(self->loop, UV_RUN_NOWAIT);
+    if (self->context) lws_context_destroy(self->context);
+    free(self->root);
+    free(self);
+    *websocket = NULL;
+}

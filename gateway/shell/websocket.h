@@ -1,0 +1,15 @@
+// The WebSocket transport, and static files on the same port. Binary messages carry the same
+// stream of frames as TCP does.
+#pragma once
+
+#include "gateway/shell/certificate.h"
+#include "gateway/shell/listener.h"
+
+typedef struct websocket websocket_t;
+
+// `certificate` and `web_root` may be NULL.
+websocket_t *websocket_new(uv_loop_t *loop, certificate_t *certificate, const char *web_root,
+                           failure_t *failure);
+// Only after its clients are gone. It runs the loop until the library has let go of it.
+void websocket_destroy(websocket_t **websocket);
+adopter_t websocket_adopter(websocket_t *websocket);

@@ -1,0 +1,172 @@
+// A round names those who left, then those who entered, then everyone's movement. It compares the
+// roster with the view as that is now, so the view may change at any point in between.
+#include "gateway/tutorial/roster.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "gateway/tutorial/movement.h"
+#include "gateway/tutorial/named.h"
+
+enum { FRAME_HEAD_MAX = 24 };
+
+struct shown {
+    uint64_t entity;
+    char label[LABEL_SIZE];
+};
+
+// The payload of one frame, as it grows.
+typedef struct {
+    buffer_t *payload;
+    size_t size_max;
+} list_t;
+
+void roster_free(roster_t *roster)
+{
+    for (size_t i = 0; i < roster->shown.count; i++) free(roster->shown.items[i]);
+    free(roster->shown.items);
+    idmap_free(&roster->by_entity);
+    idmap_free(&roster->by_label);
+    *roster = (roster_t){0};
+}
+
+// `message` is a list of one. False if there is no room for it.
+static bool list_add(list_t list, const void *message)
+{
+    size_t before = list.payload->size;
+    message_pack(list.payload, message);
+    if (list.payload->size <= list.size_max) return true;
+    list.payload->size = before;
+    return false;
+}
+
+static ProtobufCBinaryData field_of_text(const char *text)
+{
+    return field_of_bytes(bytes_of_text(text));
+}
+
+static uint64_t key_of(const char *label)
+{
+    return hash_bytes(bytes_of_text(label)) | 1;
+}
+
+// The client knows players by name alone, while in Roam two can share one, or have none.
+static void choose_label(const roster_t *roster, const scene_t *scene, bytes_t name,
+                         char label[LABEL_SIZE])
+{
+    if (!name.size || name.size > NAME_SIZE_MAX || !text_is_printable(name))
+        name = bytes_of_text("someone");
+    int size = snprintf(label, LABEL_SIZE, "%.*s", (int)name.size, (const char *)name.data);
+    uint64_t own_key = key_of(scene->own_name);
+    for (uint16_t number = 2;
+         key_of(label) == own_key || idmap_get(&roster->by_label, key_of(label)); number++)
+        snprintf(label + size, LABEL_SIZE - (size_t)size, "#%u", number);
+}
+
+static Tutorial__Movement *movement_to_show(pose_t pose, bool still, movement_message_t *storage)
+{
+    if (still) pose = (pose_t){.position_mm = pose.position_mm, .rotation = pose.rotation};
+    return movement_of_pose(&pose, storage);
+}
+
+// Each of the three returns whether it got to the end.
+static bool list_leaves(roster_t *roster, const scene_t *scene, list_t list)
+{
+    for (size_t i = roster->shown.count; i-- > 0;) {
+        shown_t *shown = roster->shown.items[i];
+        if (view_find(scene->view, shown->entity)) continue;
+        Tutorial__LeaveSight message = TUTORIAL__LEAVE_SIGHT__INIT;
+        message.n_names = 1;
+        message.names = (ProtobufCBinaryData[]){field_of_text(shown->label)};
+        if (!list_add(list, &message)) return false;
+
+        idmap_remove(&roster->by_entity, shown->entity);
+        idmap_remove(&roster->by_label, key_of(shown->label));
+        ARRAY_REMOVE(roster->shown, i);
+        free(shown);
+    }
+    return true;
+}
+
+static bool list_enters(roster_t *roster, const scene_t *scene, list_t list)
+{
+    for (size_t i = 0; i < view_count(scene->view); i++) {
+        const view_entry_t *entry = view_entry(scene->view, i);
+        if (entry->entity == scene->own_entity || idmap_get(&roster->by_entity, entry->entity))
+            continue;
+        // Only a view that is replaced again and again within one round could get this far.
+        if (roster->shown.count == VIEW_ENTRIES_MAX) break;
+        shown_t fresh = {.entity = entry->entity};
+        choose_label(roster, scene, entry->look.name, fresh.label);
+
+        movement_message_t storage;
+        Tutorial__Entering player = TUTORIAL__ENTERING__INIT;
+        player.name = field_of_text(fresh.label);
+        player.transform = movement_to_show(entry->pose, scene->stale, &storage);
+        Tutorial__EnterSight message = TUTORIAL__ENTER_SIGHT__INIT;
+        message.n_players = 1;
+        message.players = (Tutorial__Entering *[]){&player};
+        if (!list_add(list, &message)) return false;
+
+        shown_t *shown = memory_copy(&fresh, sizeof fresh);
+        *ARRAY_ADD(roster->shown) = shown;
+        idmap_put(&roster->by_entity, shown->entity, shown);
+        idmap_put(&roster->by_label, key_of(shown->label), shown);
+    }
+    return true;
+}
+
+static bool list_sync(list_t list, const char *label, pose_t pose, bool still)
+{
+    movement_message_t storage;
+    Tutorial__Moving player = TUTORIAL__MOVING__INIT;
+    player.name = field_of_text(label);
+    player.data = movement_to_show(pose, still, &storage);
+    Tutorial__SyncMovement message = TUTORIAL__SYNC_MOVEMENT__INIT;
+    message.n_players = 1;
+    message.players = (Tutorial__Moving *[]){&player};
+    return list_add(list, &message);
+}
+
+static bool list_syncs(roster_t *roster, const scene_t *scene, list_t list)
+{
+    if (roster->next_sync == 0) {
+        if (!list_sync(list, scene->own_name, scene->own_pose, scene->stale)) return false;
+        roster->next_sync++;
+    }
+    for (; roster->next_sync <= roster->shown.count; roster->next_sync++) {
+        const shown_t *shown = roster->shown.items[roster->next_sync - 1];
+        const view_entry_t *entry = view_find(scene->view, shown->entity);
+        if (entry && !list_sync(list, shown->label, entry->pose, scene->stale || entry->lingering))
+            return false;
+    }
+    return true;
+}
+
+void roster_write(roster_t *roster, const scene_t *scene, buffer_t *scratch, buffer_t *out,
+                  size_t size_max)
+{
+    static const struct {
+        const char *name;
+        bool (*fill)(roster_t *roster, const scene_t *scene, list_t list);
+        round_stage_t next;
+    } stages[] = {
+        [ROUND_LEAVES] = {"players_leave_sight", list_leaves, ROUND_ENTERS},
+        [ROUND_ENTERS] = {"players_enter_sight", list_enters, ROUND_SYNCS},
+        [ROUND_SYNCS] = {"sync_movement", list_syncs, ROUND_OVER},
+    };
+    while (roster->stage != ROUND_OVER && out->size + FRAME_HEAD_MAX < size_max) {
+        round_stage_t stage = roster->stage;
+        scratch->size = 0;
+        bool done = stages[stage].fill(roster, scene,
+                                       (list_t){scratch, size_max - out->size - FRAME_HEAD_MAX});
+        bool greeting = stage == ROUND_ENTERS && !roster->greeted;
+        if (scratch->size || greeting) named_put(out, stages[stage].name, buffer_bytes(scratch));
+        roster->greeted |= greeting;
+        if (!done) return;
+        roster->stage = stages[stage].next;
+    }
+}
