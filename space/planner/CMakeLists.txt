@@ -1,0 +1,1 @@
+roam_module(planner . roam_cluster roam_world m)
