@@ -1,0 +1,280 @@
+// What only a real Redis has: the keys of docs/redis.md, the survey, passwords and outages.
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/numbers.h"
+#include "directory/survey.h"
+#include "directory/url.h"
+#include "directory_twin.h"
+#include "tests/unit/test.h"
+#include "wire/message.h"
+
+enum { SPACE_ID = 0xabc, GATEWAY_ID = 0xdef, LONG_LEASE_MS = 600000, POLLS_MAX = 3000 };
+
+// Keys expire on Redis's own clock, so the lease is longer than any test.
+static twin_member_t join(twin_t *twin, node_id_t id, Roam__Role role)
+{
+    twin_member_t member = twin_member(id, role);
+    member.beat.lease_ms = LONG_LEASE_MS;
+    twin_run(twin, 1000, &member, 1);
+    return member;
+}
+
+static Roam__Registration save_guest(twin_t *twin)
+{
+    Roam__Registration guest = twin_registration("guest:Zoë <b>", 77, 1800000000123, 4);
+    guest.gateway = GATEWAY_ID;
+    guest.x_mm = 250125;
+    guest.z_mm = -50;
+    twin_save(twin, SPACE_ID, guest);
+    return guest;
+}
+
+static const char *field(twin_t *twin, const char *key, const char *name)
+{
+    const redisReply *reply = twin_raw(twin, "HGET %s %s", key, name);
+    return reply->str ? reply->str : "(none)";
+}
+
+static void a_player_keeps_its_place_after_logout_or_time_out(void **state)
+{
+    twin_t *twin = *state;
+    twin_member_t space = join(twin, SPACE_ID, ROAM__ROLE__ROLE_SPACE);
+    const char *key = "roam:player:guest:Zoë <b>";
+    for (int timed_out = 0; timed_out <= 1; timed_out++) {
+        Roam__Registration guest = save_guest(twin);
+        assert_string_equal(field(twin, key, "space"), "000000000abc");
+        assert_string_equal(field(twin, key, "gateway"), "000000000def");
+        guest.online = false;
+        if (timed_out)
+            twin_run(twin, TWIN_ONLINE_MS, &space, 1);
+        else
+            twin_save(twin, SPACE_ID, guest);
+
+        const char *expected[][2] = {{"space", "(none)"},
+                                     {"gateway", "(none)"},
+                                     {"map", "plain"},
+                                     {"x", "250.125"},
+                                     {"y", "0.000"},
+                                     {"z", "-0.050"},
+                                     {"epoch", "1800000000123.4"}};
+        for (size_t i = 0; i < COUNT_OF(expected); i++)
+            assert_string_equal(field(twin, key, expected[i][0]), expected[i][1]);
+        assert_int_equal(twin_raw(twin, "ZCARD roam:online")->integer, 0);
+    }
+}
+
+static void a_record_never_expires_but_an_unused_claim_does(void **state)
+{
+    twin_t *twin = *state;
+    join(twin, SPACE_ID, ROAM__ROLE__ROLE_SPACE);
+    uint64_t term = twin_login(twin, (Roam__Login){.player = "ann", .session = 1})->term;
+    assert_true(twin_raw(twin, "TTL roam:record:ann")->integer > 0);
+    twin_save(twin, SPACE_ID, twin_registration("ann", 1, term, 1));
+    twin_login(twin, (Roam__Login){.player = "ann", .session = 2});
+    assert_int_equal(twin_raw(twin, "TTL roam:record:ann")->integer, -1);
+}
+
+static void the_last_process_to_die_leaves_no_entry(void **state)
+{
+    twin_t *twin = *state;
+    twin_member_t space = twin_member(SPACE_ID, ROAM__ROLE__ROLE_SPACE);
+    space.beat.lease_ms = 50;
+    twin_beat(twin, &space);
+    for (int i = 0; twin_raw(twin, "EXISTS roam:spaces roam:space:000000000abc")->integer; i++) {
+        assert_true(i < POLLS_MAX);
+        usleep(10 * US_PER_MS);
+    }
+}
+
+static void a_survey_reads_back_what_the_cluster_wrote(void **state)
+{
+    twin_t *twin = *state;
+    twin_member_t space = join(twin, SPACE_ID, ROAM__ROLE__ROLE_SPACE);
+    twin_member_t gateway = join(twin, GATEWAY_ID, ROAM__ROLE__ROLE_GATEWAY);
+    save_guest(twin);
+    twin_plan(twin, SPACE_ID, 0, 0, SPACE_ID, SPACE_ID);
+    twin_set_pin(twin, "cave", "deep");
+    Roam__Figure players = {PROTOBUF_C_MESSAGE_INIT(&roam__figure__descriptor), "players", 12};
+    Roam__RegionLoad load = {PROTOBUF_C_MESSAGE_INIT(&roam__region_load__descriptor), "plain:1:0",
+                             90, 12};
+    Roam__Notice notice = {PROTOBUF_C_MESSAGE_INIT(&roam__notice__descriptor), "handover", 2,
+                           (char *[]){"player", "a\033[2J"}};
+    space.member.labels = (char *[]){"big", "deep"};
+    space.member.n_labels = 2;
+    space.beat.figures = (Roam__Figure *[]){&players};
+    space.beat.loads = (Roam__RegionLoad *[]){&load};
+    space.beat.notices = (Roam__Notice *[]){&notice};
+    space.beat.n_figures = space.beat.n_loads = space.beat.n_notices = space.beat.has_figures = 1;
+    twin_beat(twin, &space);
+    twin_raw(twin, "PERSIST roam:regions:load");
+    twin_raw(twin, "PERSIST roam:regions:players");
+    assert_string_equal(field(twin, "roam:regions", "plain:1:0"), "000000000abc");
+    assert_string_equal(field(twin, "roam:gateway:000000000def", "players"), "0");
+
+    survey_t survey = {0};
+    failure_t failure;
+    survey_limits_t limits = {.players = 10, .events = 10};
+    assert_true(survey_take(&survey, twin->directory, limits, &failure));
+    assert_true(survey.processes.count == 2 && survey.regions.count == 2 && survey.pins.count == 1);
+    const survey_process_t *process = &survey.processes.items[1];
+    assert_true(process->planner && process->pid == 4242 && process->region_count == 2);
+    assert_true(process->load == 90 && survey_figure(process, "players") == 12);
+    assert_string_equal(process->labels, "big,deep");
+    assert_true(survey.regions.items[1].column == 1 && survey.regions.items[1].players == 12);
+    assert_true(survey.players_online == 1 && survey.players.items[0].hop == 4);
+    assert_true(vec3_equal(survey.players.items[0].position_mm, (vec3_t){250125, 0, -50}));
+    assert_int_equal(survey.events.count, 4);
+    assert_string_equal(survey.events.items[0].fields[0].value, "a?[2J");
+    assert_string_equal(survey.events.items[1].kind, "regions_moved");
+
+    twin_depart(twin, &gateway);
+    limits = (survey_limits_t){.events = 10, .events_after = survey.events.items[0].id};
+    assert_true(survey_take(&survey, twin->directory, limits, &failure));
+    assert_true(survey.processes.count == 1 && survey.events.count == 1 &&
+                survey.players.count == 0);
+    assert_string_equal(survey.events.items[0].kind, "process_left");
+    survey_free(&survey);
+}
+
+// Sends three requests at once. Returns why the last was answered `away`, or NULL if it was not.
+static const char *try_batch(twin_t *twin, directory_t *directory)
+{
+    Roam__Save save = ROAM__SAVE__INIT;
+    Roam__DirectoryRequest request = ROAM__DIRECTORY_REQUEST__INIT;
+    request.kind_case = ROAM__DIRECTORY_REQUEST__KIND_SAVE;
+    request.save = &save;
+    buffer_t packed[3] = {0}, replies[3] = {0};
+    bytes_t requests[3];
+    for (size_t i = 0; i < 3; i++) {
+        request.id = i + 1;
+        message_pack(&packed[i], &request);
+        requests[i] = buffer_bytes(&packed[i]);
+    }
+    directory_run(directory, requests, 3, replies);
+    const Roam__DirectoryReply *reply = NULL;
+    for (size_t i = 0; i < 3; i++) {
+        arena_reset(&twin->arena);
+        reply = message_unpack(&roam__directory_reply__descriptor, buffer_bytes(&replies[i]),
+                               &twin->arena);
+        assert_int_equal(reply->id, i + 1);
+        buffer_free(&packed[i]);
+        buffer_free(&replies[i]);
+    }
+    return reply->kind_case == ROAM__DIRECTORY_REPLY__KIND_AWAY ? reply->away : NULL;
+}
+
+static void expect_away(twin_t *twin, directory_t *directory, const char *words)
+{
+    const char *reason = try_batch(twin, directory);
+    if (!reason || !strstr(reason, words))
+        fail_msg("expected '%s', got '%s'", words, reason ? reason : "");
+}
+
+static void await_answer(twin_t *twin, directory_t *directory)
+{
+    for (int i = 0; try_batch(twin, directory); i++) {
+        assert_true(i < POLLS_MAX);
+        usleep(10 * US_PER_MS);
+    }
+}
+
+static void trouble_is_away_and_mends_by_itself(void **state)
+{
+    twin_t *twin = *state;
+    twin_raw(twin, "CONFIG SET maxmemory 1");
+    expect_away(twin, twin->directory, "OOM");
+    twin_raw(twin, "CONFIG SET maxmemory 0");
+    twin_raw(twin, "SCRIPT FLUSH");
+    expect_away(twin, twin->directory, "NOSCRIPT");
+    assert_null(try_batch(twin, twin->directory));
+
+    twin_kill_redis(twin);
+    twin_start_redis(twin);
+    assert_null(try_batch(twin, twin->directory));
+    twin_kill_redis(twin);
+    expect_away(twin, twin->directory, "cannot reach Redis");
+    twin_start_redis(twin);
+    await_answer(twin, twin->directory);
+
+    failure_t failure;
+    directory_t *hasty = directory_open(&(directory_config_t){twin->url, NULL, 100}, &failure);
+    await_answer(twin, hasty);
+    kill(twin->redis, SIGSTOP);
+    expect_away(twin, hasty, "did not answer within 100 ms");
+    kill(twin->redis, SIGCONT);
+    await_answer(twin, hasty);
+    directory_close(&hasty);
+}
+
+static void a_user_signs_in_and_a_wrong_password_is_never_shown(void **state)
+{
+    twin_t *twin = *state;
+    twin_raw(twin, "ACL SETUSER game on %s ~eu:* +@all", ">s3cret/@%");
+    char url[128], address[DIRECTORY_ADDRESS_SIZE];
+    failure_t failure;
+    snprintf(url, sizeof url, "redis://game:s3cret/@%%25@127.0.0.1:%d/3", twin->port);
+    directory_t *directory = directory_open(&(directory_config_t){url, "eu", 30000}, &failure);
+    assert_true(directory_check(directory, &failure));
+    assert_true(directory_local_address(directory, address));
+    assert_string_equal(address, "127.0.0.1");
+    assert_null(try_batch(twin, directory));
+    twin_raw(twin, "SELECT 3");
+    assert_int_equal(twin_raw(twin, "EXISTS eu:cluster")->integer, 1);
+    twin_raw(twin, "SELECT 0");
+    directory_close(&directory);
+
+    snprintf(url, sizeof url, "redis://game:s3cret@127.0.0.1:%d", twin->port);
+    directory = directory_open(&(directory_config_t){url, NULL, 30000}, &failure);
+    assert_false(directory_check(directory, &failure));
+    assert_true(strstr(failure.text, "password") && !strstr(failure.text, "s3cret"));
+    directory_close(&directory);
+}
+
+static void urls_are_parsed_or_refused_without_quoting(void **state)
+{
+    (void)state;
+    redis_url_t url;
+    failure_t failure;
+    assert_true(redis_url_parse(&url, "redis://[::1]/", &failure));
+    assert_string_equal(url.location, "[::1]:6379");
+    assert_true(redis_url_parse(&url, "unix://:pw@/run/a%20b.sock?db=2", &failure));
+    assert_true(url.is_socket && url.database == 2 && strcmp(url.password, "pw") == 0);
+    assert_string_equal(url.host, "/run/a b.sock");
+
+    const char *bad[] = {"",
+                         "s3cret",
+                         "redis://",
+                         "redis://:s3cret",
+                         "redis://a:s3cret",
+                         "redis://a:0",
+                         "redis://a:70000",
+                         "redis://a/s3cret",
+                         "redis://[::1",
+                         "redis://:s3cret%@a",
+                         "rediss://:s3cret@a",
+                         "unix://s3cret"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        assert_false(redis_url_parse(&url, bad[i], &failure));
+        assert_null(strstr(failure.text, "s3cret"));
+    }
+    assert_null(directory_open(&(directory_config_t){.prefix = "roam:player"}, &failure));
+}
+
+#define TEST(name) cmocka_unit_test_setup(name, twin_reset)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_player_keeps_its_place_after_logout_or_time_out),
+        TEST(a_record_never_expires_but_an_unused_claim_does),
+        TEST(the_last_process_to_die_leaves_no_entry),
+        TEST(a_survey_reads_back_what_the_cluster_wrote),
+        TEST(trouble_is_away_and_mends_by_itself),
+        TEST(a_user_signs_in_and_a_wrong_password_is_never_shown),
+        TEST(urls_are_parsed_or_refused_without_quoting),
+    };
+    return cmocka_run_group_tests(tests, twin_start, twin_stop);
+}
