@@ -14,10 +14,8 @@ static const struct {
     {"maps", load_maps},
 };
 
-static bool read_from_disk(void *context, const char *path, size_t size_max, buffer_t *contents,
-                           failure_t *failure)
+bool load_file(const char *path, size_t size_max, buffer_t *contents, failure_t *failure)
 {
-    (void)context;
     FILE *file = fopen(path, "rbe");
     if (!file) return failure_set(failure, "%s", strerror(errno));
 
@@ -29,6 +27,13 @@ static bool read_from_disk(void *context, const char *path, size_t size_max, buf
     if (error) return failure_set(failure, "%s", strerror(error));
     return contents->size <= size_max ||
            failure_set(failure, "it is larger than the limit of %zu KiB", size_max >> 10);
+}
+
+static bool read_from_disk(void *context, const char *path, size_t size_max, buffer_t *contents,
+                           failure_t *failure)
+{
+    (void)context;
+    return load_file(path, size_max, contents, failure);
 }
 
 bool loader_read_file(const loader_t *loader, const entry_t *entry, size_t size_max,

@@ -16,3 +16,6 @@ typedef struct {
 
 // As world_load(), with every file, the first included, taken from `source`.
 world_t *world_load_from(file_source_t source, const char *path, failure_t *failure);
+
+// Reads a whole file from disk into an empty buffer. The failure gives the cause without the path.
+bool load_file(const char *path, size_t size_max, buffer_t *contents, failure_t *failure);

@@ -13,7 +13,7 @@
 enum {
     NAV_QUEUE_MAX = 4096,
     NAV_WAYPOINTS_MAX = 24,
-    NAV_SEARCH_NODES_MAX = 1 << 17, // A search that needs more gives a partial path.
+    NAV_SEARCH_NODES_MAX = 1 << 16, // A search that needs more gives a partial path.
 };
 
 typedef struct nav nav_t;
@@ -21,6 +21,7 @@ typedef struct nav nav_t;
 // Copies the rules and borrows the map. Cheap: the ground is surveyed as searches reach it.
 nav_t *nav_new(const movement_rules_t *rules, const map_t *map);
 void nav_destroy(nav_t **nav);
+const movement_rules_t *nav_rules(const nav_t *nav);
 
 // Advances the waiting searches, oldest first. A unit of `budget` is about the work of visiting
 // one node, some 0.1 microseconds. Returns the units used, which may pass the budget by one
@@ -45,12 +46,14 @@ typedef enum {
 } nav_result_t;
 
 typedef struct {
-    vec3_t waypoints_mm[NAV_WAYPOINTS_MAX]; // A body can walk straight from each to the next.
+    vec3_t waypoints_mm[NAV_WAYPOINTS_MAX]; // A body can go straight from each to the next.
     uint32_t count;
     uint32_t grid_length_mm; // Of the whole route before smoothing; zero if it is a straight line.
 } nav_path_t;
 
-enum { NAV_ALWAYS_SEARCH = 1 << 0 }; // Use the grid even if a straight line is clear.
+// Find the shortest route on the grid. Without this a clear straight line is taken as it is, and a
+// route may be up to a quarter longer, for a small part of the work.
+enum { NAV_ALWAYS_SEARCH = 1 << 0 };
 
 // The goal is the floor nearest in height to `to_mm`. Returns zero if the queue is full.
 nav_ticket_t nav_request(nav_t *nav, vec3_t from_mm, vec3_t to_mm, uint32_t options);
@@ -81,11 +84,12 @@ typedef struct {
     nav_ticket_t ticket;
     nav_path_t path;
     uint32_t next; // Of the waypoints.
-    bool partial;
+    bool partial, needs_search;
     uint8_t retries;
     uint16_t slow_steps;
 } nav_walker_t;
 
+// May be called at any time: it follows its old path until the new one is found.
 void nav_walker_go(nav_walker_t *walker, vec3_t goal_mm);
 // Sets the yaw and axes of `input` for one step, and leaves the rest of it. Asks for searches as
 // needed, also when the body has been pushed off its path or is stuck.

@@ -1,0 +1,1 @@
+roam_module(nav . roam_world)
