@@ -103,6 +103,11 @@ services:
       <<: *settings
       ROAM_GUESTS: ${ROAM_GUESTS:-true}
       ROAM_TOKEN_KEY:
+      ROAM_OLD_TOKEN_KEY:
+      ROAM_PROXY_FROM: proxy
+      ROAM_EXEMPT:
+      ROAM_MAX_CONNECTIONS:
+      ROAM_MAX_PER_ADDRESS:
     deploy:
       replicas: ${ROAM_GATEWAYS:-1}
     # Also the order of `down`: gateways go while spaces and Redis can still save their players.

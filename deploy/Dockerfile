@@ -14,8 +14,8 @@ FROM libraries AS compilers
 RUN apt-get update -qq \
     && apt-get install -y -qq --no-install-recommends \
         cmake gcc libc6-dev ninja-build pkgconf protobuf-c-compiler protobuf-compiler \
-        libczmq-dev libhiredis-dev libjansson-dev liblua5.4-dev libpng-dev libprotobuf-c-dev \
-        libssl-dev libuv1-dev libwebsockets-dev libyaml-dev
+        libcap-dev libczmq-dev libhiredis-dev libjansson-dev liblua5.4-dev libpng-dev \
+        libprotobuf-c-dev libssl-dev libuv1-dev libwebsockets-dev libyaml-dev
 
 FROM compilers AS build
 COPY . /source

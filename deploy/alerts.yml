@@ -22,6 +22,13 @@ groups:
         expr: roam_space_tick_p99_seconds > 0.02
         for: 5m
         labels: { severity: warning }
+      - alert: RoamTicksOverrun
+        expr: rate(roam_space_overruns_total[2m]) > 1
+        for: 2m
+        labels: { severity: warning }
+      - alert: RoamPlayersRolledBack
+        expr: increase(roam_gateway_rollbacks_total[10m]) > 0
+        labels: { severity: warning }
       - alert: RoamProcessBusy
         expr: rate(roam_space_cpu_seconds_total[2m]) > 0.7 or rate(roam_gateway_cpu_seconds_total[2m]) > 0.7
         for: 5m

@@ -21,4 +21,22 @@ else
     export ROAM_WORLD="${ROAM_WORLD:-/usr/share/roam/worlds/demo/world.yaml}"
 fi
 
+# The network that the container is attached to, as in 172.18.0.0/16. The kernel lists it as
+# hexadecimal numbers with the lowest byte first.
+own_network() {
+    grep -v '^Iface' /proc/net/route | while read -r _ network via _ _ _ _ mask _; do
+        [ "$via" = 00000000 ] || continue
+        network=$((0x$network)) mask=$((0x$mask)) bits=0
+        while [ "$mask" != 0 ]; do bits=$((bits + mask % 2)) mask=$((mask / 2)); done
+        echo "$((network & 255)).$((network >> 8 & 255)).$((network >> 16 & 255)).$((network >> 24))/$bits"
+        break
+    done
+}
+
+# Bots and the host's own clients come from compose's network, which is to a container what
+# loopback is to a host: the limits per address do not apply to it.
+if [ "${ROAM_PROXY_FROM:-}" = proxy ]; then
+    export ROAM_EXEMPT="${ROAM_EXEMPT-$(own_network)}"
+fi
+
 exec "/usr/bin/${0##*/}" "$@"

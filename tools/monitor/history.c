@@ -15,7 +15,7 @@ static const struct {
     [SERIES_CPU_US_PER_S] = {"cpu_us_per_s", "cpu_us_total", "cpu_us_total", true},
     [SERIES_HANDOVERS_PER_S] = {"handovers_per_s", NULL, "handovers_total", true},
     [SERIES_BYTES_OUT_PER_S] = {"bytes_out_per_s", "link_bytes_sent_total",
-                                "client_bytes_sent_total", true},
+                                "client_bytes_out_total", true},
 };
 
 const char *series_name(series_t series)

@@ -33,6 +33,7 @@ static void answer_state(monitor_t *monitor, http_response_t *response)
         state_t state = {
             .survey = &watch->survey,
             .history = &watch->history,
+            .journal = &watch->journal,
             .world = monitor->world,
             .redis = directory_location(monitor->directory),
             .trouble = watch->away ? watch->trouble.text : NULL,

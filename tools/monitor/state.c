@@ -53,16 +53,6 @@ static json_t *process_json(const survey_process_t *process, const history_t *hi
                      timeline_json(history_find(history, process->id)));
 }
 
-static json_t *event_json(const survey_event_t *event)
-{
-    json_t *fields = json_object();
-    for (size_t i = 0; i < event->field_count; i++) {
-        json_object_set_new(fields, event->fields[i].name, json_string(event->fields[i].value));
-    }
-    return json_pack("{ss so ss so so}", "id", event->id, "time_ms", count_json(event->time_ms),
-                     "kind", event->kind, "process", id_json(event->process), "fields", fields);
-}
-
 // Null unless the monitor's world file is that of the cluster, and has this map.
 static json_t *ground_json(const state_t *state, const char *name)
 {
@@ -122,15 +112,12 @@ static int append(const char *text, size_t size, void *out)
 void state_write(const state_t *state, buffer_t *out)
 {
     const survey_t *survey = state->survey;
-    json_t *processes = json_array(), *events = json_array();
+    json_t *processes = json_array();
     for (size_t i = 0; i < survey->processes.count; i++) {
         json_array_append_new(processes, process_json(&survey->processes.items[i], state->history));
     }
-    for (size_t i = 0; i < survey->events.count; i++) {
-        json_array_append_new(events, event_json(&survey->events.items[i]));
-    }
-    json_t *root =
-        json_pack("{so so so}", "processes", processes, "events", events, "maps", maps_json(state));
+    json_t *root = json_pack("{so so so}", "processes", processes, "events",
+                             journal_json(state->journal), "maps", maps_json(state));
     // A failure's text may quote whatever answered at that address, which need not be UTF-8.
     json_t *trouble = state->trouble ? json_string(state->trouble) : json_null();
     json_object_set_new(root, "trouble", trouble ? trouble : json_string("an unreadable answer"));

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "tools/monitor/history.h"
+#include "tools/monitor/journal.h"
 #include "world/world.h"
 
 typedef struct {
     const survey_t *survey; // The last that succeeded.
     const history_t *history;
+    const journal_t *journal;
     const world_t *world; // May be NULL.
     const char *redis;    // Where it is.
     const char *trouble;  // Why Redis cannot be read, or NULL.

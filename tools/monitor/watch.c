@@ -2,9 +2,7 @@
 
 #include "node/log.h"
 
-enum { SURVEY_EVERY_MS = 1000 };
-
-static const survey_limits_t LIMITS = {.players = 2000, .events = 200};
+enum { SURVEY_EVERY_MS = 1000, PLAYERS_MAX = 2000, NEW_EVENTS_MAX = 10000 };
 
 const survey_t *watch_current(const watch_t *watch)
 {
@@ -14,7 +12,9 @@ const survey_t *watch_current(const watch_t *watch)
 static void take(uv_work_t *work)
 {
     watch_t *watch = work->data;
-    watch->next_taken = survey_take(&watch->next, watch->directory, LIMITS, &watch->next_trouble);
+    survey_limits_t limits = {
+        .players = PLAYERS_MAX, .events = NEW_EVENTS_MAX, .events_after = watch->journal.newest_id};
+    watch->next_taken = survey_take(&watch->next, watch->directory, limits, &watch->next_trouble);
 }
 
 static void on_taken(uv_work_t *work, int status)
@@ -28,6 +28,7 @@ static void on_taken(uv_work_t *work, int status)
         survey_free(&watch->survey);
         watch->survey = watch->next;
         watch->next = (survey_t){0};
+        journal_add(&watch->journal, &watch->survey);
     } else {
         if (!watch->away) {
             log_line(LOG_LEVEL_WARNING, "%s; trying again every second", watch->next_trouble.text);
@@ -67,5 +68,6 @@ void watch_stop(watch_t *watch)
     uv_run(loop, UV_RUN_NOWAIT);
     survey_free(&watch->survey);
     survey_free(&watch->next);
+    journal_free(&watch->journal);
     history_free(&watch->history);
 }

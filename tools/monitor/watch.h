@@ -3,12 +3,14 @@
 #pragma once
 
 #include "tools/monitor/history.h"
+#include "tools/monitor/journal.h"
 
 #include <uv.h>
 
 typedef struct {
     survey_t survey; // The last that succeeded.
     history_t history;
+    journal_t journal;
     bool away;
     failure_t trouble;      // Why, if it is away.
     uint64_t away_since_ms; // On the loop's clock.

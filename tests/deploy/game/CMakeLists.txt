@@ -7,4 +7,4 @@ FetchContent_Declare(roam GIT_REPOSITORY ${ROAM_URL} GIT_TAG main)
 FetchContent_MakeAvailable(roam)
 
 add_executable(game game.c)
-target_link_libraries(game PRIVATE Roam::client)
+target_link_libraries(game PRIVATE roam::static)

@@ -1,14 +1,11 @@
-// The event stream. Players' events come in floods, so they are kept apart from the rest and cannot
-// push the death of a process off the page.
+// The event stream.
 import { processName } from "./colours.js";
 import { byId, holdsSelection, make } from "./dom.js";
 import { clock } from "./format.js";
 
 /** @typedef {import("./types").ClusterEvent} ClusterEvent */
 
-const KEPT = 150;
-const ROUTINE = /^(handover|login|logout|resume)/;
-const WORRYING = /lost|lapsed|expired|died|damaged|refused|away/;
+const WORRYING = /lost|lapsed|timed_out|unreadable|rollback|away/;
 const PROCESS_ID = /^[0-9a-f]{12}$/;
 
 const routine = /** @type {HTMLInputElement} */ (byId("routine"));
@@ -35,17 +32,13 @@ function eventItem({ time_ms: time, kind, process, fields }) {
 function draw() {
   const list = byId("events");
   if (holdsSelection(list)) return;
-  const items = kept.filter(({ kind }) => routine.checked || !ROUTINE.test(kind)).map(eventItem);
+  const items = kept.filter((event) => routine.checked || !event.routine).map(eventItem);
   list.replaceChildren(...(items.length ? items : [make("li", "dim", "Nothing lately")]));
 }
 
 /** @param {ClusterEvent[]} latest */
 export function showEvents(latest) {
-  const fresh = new Set(latest.map(({ id }) => id));
-  const counts = [0, 0];
-  kept = [...latest, ...kept.filter(({ id }) => !fresh.has(id))]
-    .sort((a, b) => b.time_ms - a.time_ms)
-    .filter(({ kind }) => counts[Number(ROUTINE.test(kind))]++ < KEPT);
+  kept = [...latest].sort((a, b) => b.time_ms - a.time_ms);
   draw();
 }
 

@@ -54,7 +54,8 @@ export interface WorldMap {
 }
 
 export interface ClusterEvent {
-  id: string;
+  /** Whether it is one of the many that players cause. */
+  routine: boolean;
   time_ms: number;
   kind: string;
   process: string | null;
@@ -75,6 +76,5 @@ export interface State {
   history_step_ms: number;
   processes: Process[];
   maps: WorldMap[];
-  /** Newest first. */
   events: ClusterEvent[];
 }
