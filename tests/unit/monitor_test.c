@@ -29,7 +29,8 @@ static int set_up(void **state)
     }
     *ARRAY_ADD(survey->regions) = (survey_region_t){"plain:0:0", "plain", 0, 0, 2, 30, 7};
     *ARRAY_ADD(survey->regions) = (survey_region_t){"plain:1:0", "plain", 1, 0, 99, 0, 0};
-    *ARRAY_ADD(survey->players) = (survey_player_t){"id", AWKWARD, "plain", {1500, 0, -250}, 2, 1};
+    *ARRAY_ADD(survey->players) =
+        (survey_player_t){.name = AWKWARD, .map = "plain", .position_mm = {1500, 0, -250}};
     return 0;
 }
 
