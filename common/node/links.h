@@ -23,6 +23,7 @@ typedef struct {
 void links_prepare(void);
 
 // Listens at `address`, and fills in its port if that was zero. NULL on failure.
+// With keys, a process can have only one at a time, as it can have only one zauth.
 links_t *links_new(address_t *address, const link_keys_t *keys, failure_t *failure);
 void links_destroy(links_t **links);
 

@@ -1,0 +1,119 @@
+#!/usr/bin/env bash
+# Installs the Debian or Ubuntu packages that Roam needs and this machine lacks, and no others.
+set -euo pipefail
+
+usage() {
+    cat <<'TEXT'
+Usage: deploy/setup.sh [--dry-run] [GROUP...]
+
+Installs what is missing of each group. With no group, that is "run" and "test".
+
+  run    to build Roam and run a cluster
+  test   for tests/run.sh
+  web    to build the browser client
+  ci     for the linters, and the tests of pages, packages and containers
+
+  --dry-run   only list what is missing
+TEXT
+}
+
+packages_of() {
+    case $1 in
+    run)
+        echo gcc libc6-dev make cmake pkg-config protobuf-compiler protobuf-c-compiler \
+            libprotobuf-c-dev libzmq3-dev libczmq-dev libhiredis-dev libuv1-dev libwebsockets-dev \
+            libwebsockets-evlib-uv libssl-dev libyaml-dev libjansson-dev libpng-dev liblua5.4-dev \
+            libcap-dev redis-server
+        ;;
+    test) echo libcmocka-dev iproute2 curl jq openssl ;;
+    web) echo clang lld wasi-libc libclang-rt-dev-wasm32 dpkg-dev ;;
+    ci)
+        echo ninja-build clang libclang-rt-dev clang-format clang-tidy shellcheck git file dpkg-dev debootstrap \
+            chromium prometheus nodejs eslint node-typescript
+        ;;
+    *) return 1 ;;
+    esac
+}
+
+installed() {
+    if [[ $(dpkg-query --show --showformat '${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]; then
+        return 0
+    fi
+    # These programs often come from elsewhere, or in a package of another name.
+    case $1 in
+    redis-server) command -v redis-server || command -v valkey-server ;;
+    prometheus) command -v promtool ;;
+    nodejs) command -v node ;;
+    ninja-build) command -v ninja ;;
+    cmake | pkg-config | chromium) command -v "$1" ;;
+    *) false ;;
+    esac >/dev/null
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Debian starts a server when it installs one. Roam needs only their programs, so a server that was
+# not here before is switched off again.
+switch_off_new_services() {
+    [[ -d /run/systemd/system ]] || return 0
+    local package
+    for package in "$@"; do
+        [[ $package == redis-server || $package == prometheus ]] || continue
+        echo "Switching off the $package service, which Roam does not use."
+        as_root systemctl disable --now --quiet "$package" || true
+    done
+}
+
+dry_run=false
+groups=()
+for argument in "$@"; do
+    case $argument in
+    -h | --help) usage && exit ;;
+    --dry-run) dry_run=true ;;
+    *) groups+=("$argument") ;;
+    esac
+done
+((${#groups[@]})) || groups=(run test)
+
+wanted=()
+for group in "${groups[@]}"; do
+    if ! list=$(packages_of "$group"); then
+        echo "setup.sh: unknown group \"$group\"; the groups are run, test, web and ci" >&2
+        exit 2
+    fi
+    read -ra names <<<"$list"
+    wanted+=("${names[@]}")
+done
+
+if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+    echo "setup.sh: this is not Debian or Ubuntu, so nothing is installed." >&2
+    echo "Roam needs this system's equivalents of: ${wanted[*]}" >&2
+    exit
+fi
+
+missing=()
+for package in "${wanted[@]}"; do
+    [[ " ${missing[*]} " == *" $package "* ]] || installed "$package" || missing+=("$package")
+done
+if ((${#missing[@]} == 0)); then
+    echo "Nothing is missing for: ${groups[*]}"
+    exit
+fi
+if $dry_run; then
+    echo "Missing: ${missing[*]}"
+    exit
+fi
+if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+    echo "setup.sh: packages are missing, and there is no sudo. As root, run:" >&2
+    echo "  apt-get update && apt-get install --no-install-recommends ${missing[*]}" >&2
+    exit 1
+fi
+
+echo "Installing: ${missing[*]}"
+apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+# One broken source among the machine's others need not stop this.
+as_root "${apt[@]}" update || echo "setup.sh: trying with the package lists as they are" >&2
+as_root "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null
+switch_off_new_services "${missing[@]}"

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds Roam and runs the demo world. Arguments go on to `roam up`.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+
+"$root/deploy/setup.sh" run
+
+echo "Building in $build"
+mkdir -p "$build"
+if ! {
+    cmake -S "$root" -B "$build" && cmake --build "$build" --parallel "$(nproc)"
+} >"$build/up.log" 2>&1; then
+    tail -n 40 "$build/up.log" >&2
+    echo "up.sh: the build failed; all of its output is in $build/up.log" >&2
+    exit 1
+fi
+
+# Players are kept in the checkout, from wherever this is run.
+export ROAM_DATA=${ROAM_DATA:-$root/data}
+exec "$build/bin/roam" up "$@"

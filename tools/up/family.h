@@ -1,0 +1,44 @@
+// The processes of a local cluster: starting them, restarting those that die, stopping them.
+#pragma once
+
+#include "base/failure.h"
+#include "tools/up/console.h"
+#include "tools/up/spawn.h"
+
+// In the order in which they are stopped. Spaces outlive gateways and Redis outlives spaces, so
+// that every player is saved.
+typedef enum { KIND_BOTS, KIND_MONITOR, KIND_GATEWAY, KIND_SPACE, KIND_REDIS, KIND_COUNT } kind_t;
+
+typedef struct {
+    kind_t kind;
+    char name[24];
+    words_t command;
+    char *log_file; // NULL if its output goes to the console.
+    pid_t pid;      // Zero unless it is running.
+    uint64_t started_us, delay_us;
+    uint64_t start_due_us; // Zero unless it is to be started.
+} child_t;
+
+typedef struct {
+    ARRAY(child_t) children;
+    console_t *console;
+    int signals, output[2];
+    // Until the cluster has been ready, a death means that it cannot start, and is not retried.
+    bool established;
+    bool stopping, failed;
+    failure_t failure;
+    unsigned interrupts; // Signals that asked this process to stop.
+} family_t;
+
+// Takes over SIGINT, SIGTERM, SIGHUP and SIGCHLD.
+bool family_init(family_t *family, console_t *console, failure_t *failure);
+void family_free(family_t *family);
+
+// `number` counts from 1, and is zero for a child that is alone of its kind. The address is good
+// until the next child is added.
+child_t *family_add(family_t *family, kind_t kind, unsigned number, const char *program);
+void family_start(family_t *family, kind_t kind);
+// Waits for up to `timeout_ms`, relaying output and restarting. False once it is time to stop.
+bool family_tend(family_t *family, int timeout_ms);
+// Stops every child, kind by kind. False if one had to be killed or did not end well.
+bool family_stop(family_t *family);

@@ -1,0 +1,171 @@
+// Finds what can be found wrong before anything starts, so that it gets one message and not one
+// from every child.
+#include <errno.h>
+#include <fcntl.h>
+#include <netdb.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "load/load.h"
+#include "tools/up/layout.h"
+
+// Ports are held until all have been tried, which also finds two settings that overlap.
+typedef ARRAY(int) sockets_t;
+
+static bool exists(char path[PATH_MAX], const char *folder, const char *name, int mode)
+{
+    return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX && access(path, mode) == 0;
+}
+
+static bool find_programs(layout_t *layout, failure_t *failure)
+{
+    if (!realpath("/proc/self/exe", layout->programs))
+        return failure_set(failure, "cannot find this program's folder: %s", strerror(errno));
+    *strrchr(layout->programs, '/') = '\0';
+    static const char *const names[] = {"roam", "roam-gateway", "roam-space"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        char path[PATH_MAX];
+        if (!exists(path, layout->programs, names[i], X_OK))
+            return failure_set(failure, "%s is missing from %s; build or install all of Roam",
+                               names[i], layout->programs);
+    }
+    return true;
+}
+
+static bool find_redis(layout_t *layout, failure_t *failure)
+{
+    char *folders = memory_copy_text(getenv("PATH") ? getenv("PATH") : "/usr/bin"), *rest = folders;
+    bool found = false;
+    for (const char *folder; !found && (folder = strsep(&rest, ":"));)
+        found = exists(layout->redis_program, folder, "redis-server", X_OK) ||
+                exists(layout->redis_program, folder, "valkey-server", X_OK);
+    free(folders);
+    return found || failure_set(failure, "redis-server is not on the PATH; install it (in a "
+                                         "checkout, deploy/setup.sh does), or give --redis URL");
+}
+
+static bool find_demo_world(layout_t *layout, failure_t *failure)
+{
+    static const char *const places[] = {"../share/roam/worlds/demo/world.yaml",
+                                         "../../deploy/worlds/demo/world.yaml"};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        char path[PATH_MAX];
+        if (exists(path, layout->programs, places[i], R_OK))
+            layout->world = realpath(path, layout->demo_world);
+        if (layout->world) return true;
+    }
+    return failure_set(failure, "the demo world is not at %s/%s; give --world FILE",
+                       layout->programs, places[0]);
+}
+
+static bool check_world(layout_t *layout, failure_t *failure)
+{
+    if (!layout->world && !find_demo_world(layout, failure)) return false;
+    world_t *world = world_load(layout->world, failure);
+    if (!world) return false;
+    layout->region_count = world->region_count;
+    world_destroy(&world);
+    return true;
+}
+
+// Returns zero, or an errno.
+static int hold_port(sockets_t *held, const char *host, uint32_t port)
+{
+    char service[16];
+    snprintf(service, sizeof service, "%u", port);
+    struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM}, *found;
+    if (port > UINT16_MAX || getaddrinfo(host, service, &hints, &found) != 0) return ERANGE;
+    int listener = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (listener >= 0) *ARRAY_ADD(*held) = listener;
+    bool listening = listener >= 0 &&
+                     setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+                     bind(listener, found->ai_addr, found->ai_addrlen) == 0 &&
+                     listen(listener, 1) == 0;
+    int error = listening ? 0 : errno;
+    freeaddrinfo(found);
+    return error;
+}
+
+static bool hold_ports(sockets_t *held, const layout_t *layout, failure_t *failure)
+{
+    const char *host = layout->bound.host;
+    const struct {
+        const char *flag, *host;
+        uint32_t first, count;
+    } uses[] = {
+        {"--port", host, layout->port, layout->gateways},
+        {"--http-port", host, layout->http_port, layout->gateways},
+        {"--tutorial-port", host, layout->tutorial_port, layout->gateways},
+        {"--monitor-port", "127.0.0.1", layout->monitor_port, 1},
+        {"--redis-port", "127.0.0.1", layout->redis_port, layout->own_redis},
+    };
+    for (size_t i = 0; i < COUNT_OF(uses); i++) {
+        for (uint32_t n = 0; uses[i].first && n < uses[i].count; n++) {
+            int error = hold_port(held, uses[i].host, uses[i].first + n);
+            if (error)
+                return failure_set(failure, "cannot listen on %s port %u: %s; choose another %s%s",
+                                   uses[i].host, uses[i].first + n, strerror(error),
+                                   error == EADDRNOTAVAIL ? "--bind" : uses[i].flag,
+                                   uses[i].count > 1 ? " (each gateway takes the next port)" : "");
+        }
+    }
+    return true;
+}
+
+static bool check_ports(layout_t *layout, failure_t *failure)
+{
+    failure_t cause;
+    if (!address_resolve(layout->bind, &layout->bound, &cause))
+        return failure_set(failure, "--bind: %s", cause.text);
+    if (layout->bound.port) return failure_set(failure, "--bind takes no port; use --port");
+    layout->local = layout->bound;
+    if (address_is_any(&layout->bound))
+        text_copy(layout->local.host, sizeof layout->local.host,
+                  address_is_ipv6(&layout->bound) ? "::1" : "127.0.0.1");
+
+    sockets_t held = {0};
+    bool all_free = hold_ports(&held, layout, failure);
+    for (size_t i = 0; i < held.count; i++) close(held.items[i]);
+    free(held.items);
+    return all_free;
+}
+
+static int open_folder(const char *name)
+{
+    char *path = memory_copy_text(name);
+    for (char *slash = path; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(path, 0777); // What matters of a failure shows below.
+    }
+    free(path);
+    if (mkdir(name, 0700) != 0 && errno != EEXIST) return -1;
+    return access(name, W_OK) == 0 ? open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+}
+
+// Two Redis servers writing one append-only file would ruin it. The lock ends with the process.
+static bool lock_data(const layout_t *layout, failure_t *failure)
+{
+    int folder = open_folder(layout->data);
+    if (folder < 0)
+        return failure_set(failure, "cannot use the folder %s: %s; choose another --data",
+                           layout->data, strerror(errno));
+    return flock(folder, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
+           failure_set(failure, "another `roam up` is using the folder %s; choose another --data",
+                       layout->data);
+}
+
+bool layout_prepare(layout_t *layout, failure_t *failure)
+{
+    layout->own_redis = !layout->redis;
+    snprintf(layout->redis_url, sizeof layout->redis_url, "redis://127.0.0.1:%u",
+             layout->redis_port);
+    if (layout->own_redis) layout->redis = layout->redis_url;
+    return find_programs(layout, failure) && check_world(layout, failure) &&
+           (!layout->own_redis || find_redis(layout, failure)) && check_ports(layout, failure) &&
+           (!layout->own_redis || lock_data(layout, failure));
+}
