@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "wire/message.h"
-#include "world/movement.h"
 
 enum { ACTIONS_PER_INPUT_MAX = 16, IDLE_CAPACITY_MAX = 4096 };
 
@@ -35,6 +34,18 @@ bool input_is_valid(const Roam__Input *input)
            input->pitch == (int16_t)input->pitch && input->animation <= UINT8_MAX &&
            input->repeats < INPUT_LOG_STEPS_MAX && input->n_actions <= ACTIONS_PER_INPUT_MAX &&
            (!input->report || input->report->position_mm);
+}
+
+move_input_t input_to_move(const Roam__Input *input)
+{
+    return (move_input_t){
+        .strafe = (int8_t)input->strafe,
+        .forward = (int8_t)input->forward,
+        .yaw = (uint16_t)input->yaw,
+        .pitch = (int16_t)input->pitch,
+        .animation = (uint8_t)input->animation,
+        .buttons = input->buttons,
+    };
 }
 
 static bool keep_if_within_limits(input_log_t *log, size_t size_before, uint64_t steps)

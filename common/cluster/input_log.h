@@ -5,6 +5,7 @@
 #include "base/bytes.h"
 #include "proto/client.pb-c.h"
 #include "wire/pacing.h"
+#include "world/movement.h"
 
 enum { INPUT_LOG_STEPS_MAX = 2 * UNACKNOWLEDGED_INPUTS_MAX, INPUT_LOG_BYTES_MAX = 128 * 1024 };
 
@@ -26,6 +27,7 @@ bytes_t input_log_runs(const input_log_t *log);
 
 // Whether every field is in range.
 bool input_is_valid(const Roam__Input *input);
+move_input_t input_to_move(const Roam__Input *input);
 // These two return false, and change nothing, if the log would pass a limit.
 bool input_log_append(input_log_t *log, const Roam__Input *input);
 // Also false if the runs are malformed.

@@ -105,10 +105,15 @@ static uint64_t send_request(member_t *member, Roam__DirectoryRequest *request)
     return request->id;
 }
 
-uint64_t member_ask(member_t *member, Roam__DirectoryRequest *request)
+bool member_may_ask(const member_t *member)
 {
     // The last two places are for a beat and for departing.
-    return member->unanswered < DIRECTORY_REQUESTS_MAX - 2 ? send_request(member, request) : 0;
+    return member->unanswered < DIRECTORY_REQUESTS_MAX - 2;
+}
+
+uint64_t member_ask(member_t *member, Roam__DirectoryRequest *request)
+{
+    return member_may_ask(member) ? send_request(member, request) : 0;
 }
 
 void member_notice(member_t *member, const char *kind, const char *const *fields, size_t count)

@@ -67,7 +67,9 @@ uint64_t member_advance(member_t *member);
 // Zero until the member has joined.
 uint64_t member_cluster_time_us(const member_t *member);
 
-// Returns the request's id, or zero if too many are unanswered.
+// False while too many requests are unanswered.
+bool member_may_ask(const member_t *member);
+// Returns the request's id, or zero if it may not ask.
 uint64_t member_ask(member_t *member, Roam__DirectoryRequest *request);
 // Adds to the operators' event stream. `fields` are names and values in turn.
 void member_notice(member_t *member, const char *kind, const char *const *fields, size_t count);

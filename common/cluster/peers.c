@@ -62,6 +62,15 @@ peer_t *peers_reachable(const peers_t *peers, node_id_t id)
     return peer && peer->reachable ? peer : NULL;
 }
 
+bool peers_any_open(const peers_t *peers, Roam__Role role)
+{
+    for (size_t i = 0; i < peers->all.count; i++) {
+        const peer_t *peer = peers->all.items[i];
+        if (peer->role == role && peer->reachable && !peer->draining) return true;
+    }
+    return false;
+}
+
 bool peers_given_up(const peers_t *peers, const peer_t *peer)
 {
     return peer->departed ||

@@ -57,6 +57,8 @@ void peers_free(peers_t *peers);
 peer_t *peers_find(const peers_t *peers, node_id_t id);
 // NULL unless it is reachable.
 peer_t *peers_reachable(const peers_t *peers, node_id_t id);
+// Whether any peer of that role is reachable and not draining.
+bool peers_any_open(const peers_t *peers, Roam__Role role);
 // Whether there is no more point in waiting for it: it has gone silent, or never answered.
 bool peers_given_up(const peers_t *peers, const peer_t *peer);
 

@@ -25,6 +25,18 @@ typedef struct {
     uint8_t teleports; // Changes with every jump that must not be smoothed.
 } pose_t;
 
+static inline bool pose_equal(const pose_t *a, const pose_t *b)
+{
+    return vec3_equal(a->position_mm, b->position_mm) &&
+           vec3_equal(a->velocity_mm_s, b->velocity_mm_s) &&
+           vec3_equal(a->acceleration_mm_s2, b->acceleration_mm_s2) &&
+           vec3_equal(a->angular_velocity_mrad_s, b->angular_velocity_mrad_s) &&
+           a->rotation.x == b->rotation.x && a->rotation.y == b->rotation.y &&
+           a->rotation.z == b->rotation.z && a->rotation.w == b->rotation.w &&
+           a->aim_pitch == b->aim_pitch && a->motion == b->motion && a->animation == b->animation &&
+           a->teleports == b->teleports;
+}
+
 typedef struct {
     uint32_t kind; // What to draw. Zero is a player.
     bytes_t name;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cluster/core.h"
-#include "world/world.h"
+#include "space/core/scene.h"
 
 typedef struct space space_t;
 
@@ -18,3 +18,5 @@ space_config_t space_config_default(void);
 space_t *space_new(const space_config_t *config, const world_t *world, uint64_t now_us);
 void space_destroy(space_t **space);
 core_t space_core(space_t *space);
+// For those who add a feature, and for tests that look inside.
+scene_t *space_scene(space_t *space);

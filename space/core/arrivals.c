@@ -1,0 +1,204 @@
+#include "space/core/arrivals.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "space/core/effects.h"
+#include "space/core/move.h"
+#include "space/core/players.h"
+#include "space/core/record.h"
+#include "space/core/updates.h"
+#include "wire/message.h"
+
+static void refuse(scene_t *scene, const peer_t *gateway, const Roam__Attach *attach,
+                   Roam__Ended__Why why)
+{
+    updates_send_ended(scene, gateway->id, attach->entity, EPOCH_OF(attach), why, NULL);
+}
+
+static player_t *new_player(const scene_t *scene, const peer_t *gateway, const Roam__Attach *attach)
+{
+    player_t *player = memory_new(1, sizeof *player);
+    player->id = memory_copy_text(attach->player);
+    buffer_assign(&player->claims, bytes_of_field(attach->claims));
+    player->gateway = gateway->id;
+    player->session = attach->session;
+    player->capabilities = attach->capabilities;
+    player->presence = attach->presence;
+    player->arriving = true;
+    player->attached_tick = scene->tick;
+    input_log_reset(&player->inputs, attach->first);
+    input_log_append_runs(&player->inputs, bytes_of_field(attach->runs));
+
+    // The client's snapshots keep their spacing, and never go back in time.
+    const rules_t *rules = &scene->world->rules;
+    if (attach->last_tick <= scene->tick + scene_ticks(scene, INPUT_LEAD_MAX_MS))
+        player->snapshot_due_tick =
+            attach->last_tick + rules->movement.step_hz / rules->snapshot_hz;
+    return player;
+}
+
+// A session numbers its inputs from where it likes, and starts at rest in the world's mode.
+static void begin_session(scene_t *scene, entity_t *entity, const Roam__Attach *attach)
+{
+    mover_t *mover = &entity->authority->mover;
+    mover->ack = attach->first - 1;
+    mover->input = (move_input_t){.yaw = mover->body.yaw, .pitch = mover->body.pitch};
+    mover->step_tick = mover->reported.tick = scene->tick;
+    mover->certified_ticks = 0;
+    mover->is_reported = scene->world->rules.mode == MOVEMENT_MODE_REPORTED;
+    movement_place(&scene->world->rules.movement, scene->world->maps[mover->map], &mover->body,
+                   mover->body.position_mm);
+    mover->shown = mover->body;
+
+    bytes_t name = bytes_of_text(attach->name);
+    if (name.size <= NAME_SIZE_MAX) buffer_assign(&entity->name, name);
+    scene_restyle(scene, entity);
+    FEATURES_CALL(scene->features, joined, entity);
+}
+
+static void continue_session(scene_t *scene, entity_t *entity, const Roam__Attach *attach)
+{
+    mover_t *mover = &entity->authority->mover;
+    // After a rollback, the inputs that the client still has go on from the checkpoint.
+    if (mover->ack + 1 - attach->first > INPUT_LOG_STEPS_MAX) mover->ack = attach->first - 1;
+    input_log_trim(&entity->authority->player->inputs, mover->ack);
+    move_certify(scene, mover, scene_ticks(scene, attach->wait_ms));
+}
+
+static void note_handover(scene_t *scene, const Roam__Attach *attach, const char *region)
+{
+    char from[24], to[24];
+    snprintf(from, sizeof from, NODE_ID_FORMAT, attach->from_space);
+    snprintf(to, sizeof to, NODE_ID_FORMAT, scene->member->config.id);
+    const char *fields[] = {"player", attach->player, "from", from, "to", to, "region", region};
+    member_notice(scene->member, "handover", fields, COUNT_OF(fields));
+    ++*scene_figure(scene, "handovers_total");
+}
+
+static void take_over(ground_t *ground, entity_t *entity, const peer_t *gateway,
+                      const Roam__Attach *attach, const Roam__Record *record)
+{
+    scene_t *scene = ground->scene;
+    authority_t *authority = scene_hold(scene, entity, EPOCH_OF(attach));
+    player_t *player = authority->player = new_player(scene, gateway, attach);
+    record_load(scene, entity, record);
+    if (record && record->session == attach->session)
+        continue_session(scene, entity, attach);
+    else
+        begin_session(scene, entity, attach);
+    player->told.teleports = authority->mover.teleports;
+
+    const rules_t *rules = &scene->world->rules;
+    uint32_t region = region_at(rules, authority->mover.map, authority->mover.body.position_mm);
+    bool handover = attach->cause == ROAM__ATTACH__CAUSE__HANDOVER;
+    player->view_may_be_partial = !handover || !ground->regions[region].ready;
+    if (handover) {
+        char name[REGION_NAME_SIZE];
+        region_name(rules, region, name);
+        note_handover(scene, attach, name);
+    }
+    if (attach->presence != ROAM__PRESENCE__PRESENCE_LEAVING) return;
+    // One that had already left the world does not come back into it to leave again.
+    if (record && record->settled && !attach->runs.len)
+        players_settle(scene, entity);
+    else
+        players_begin_leaving(scene, entity, ROAM__ENDED__WHY__LOGGED_OUT);
+}
+
+void arrivals_attach(ground_t *ground, const peer_t *gateway, const Roam__Attach *attach)
+{
+    scene_t *scene = ground->scene;
+    entity_t *entity = scene_meet(scene, attach->entity);
+    if (!entity) {
+        refuse(scene, gateway, attach, ROAM__ENDED__WHY__FULL);
+        return;
+    }
+    if (attach->term < max_u64(entity->fence_term, entity->epoch.term)) {
+        refuse(scene, gateway, attach, ROAM__ENDED__WHY__SUPERSEDED);
+        return;
+    }
+    if (!epoch_after(EPOCH_OF(attach), entity->epoch)) return;
+
+    // Beside the attach in the member's arena, since features may use the scene's as they load.
+    bytes_t bytes = bytes_of_field(attach->record);
+    const Roam__Record *record =
+        bytes.size ? message_unpack(&roam__record__descriptor, bytes, &scene->member->arena) : NULL;
+    if (bytes.size && (!record || strcmp(record->player, attach->player) != 0)) {
+        figures_count_refusal(&scene->member->figures, "record_unreadable");
+        refuse(scene, gateway, attach, ROAM__ENDED__WHY__UNREADABLE);
+        return;
+    }
+    take_over(ground, entity, gateway, attach, record);
+    players_admit(ground, entity);
+}
+
+static entity_t *find_playing(const scene_t *scene, uint64_t id, uint64_t term)
+{
+    entity_t *entity = scene_find(scene, id);
+    return entity_player(entity) && entity_is_active(entity) && entity->epoch.term == term ? entity
+                                                                                           : NULL;
+}
+
+void arrivals_forward(scene_t *scene, const Roam__Forward *forward)
+{
+    entity_t *entity = find_playing(scene, forward->entity, forward->term);
+    if (!entity) return;
+    // After a gap nothing fits, until the gateway has attached the player again.
+    input_log_t *inputs = &entity->authority->player->inputs;
+    if (forward->first != inputs->next) return;
+    if (!input_log_append_runs(inputs, bytes_of_field(forward->runs)))
+        figures_count_refusal(&scene->member->figures, "inputs");
+    // A resumed client sends again what it has not heard of, and some of that has run.
+    if (!sequence_after(forward->first, entity->authority->mover.ack))
+        input_log_trim(inputs, entity->authority->mover.ack);
+}
+
+void arrivals_attend(scene_t *scene, const Roam__Attend *attend)
+{
+    entity_t *entity = find_playing(scene, attend->entity, attend->term);
+    if (!entity) return;
+    entity->authority->player->presence = attend->presence;
+    if (attend->presence == ROAM__PRESENCE__PRESENCE_LEAVING)
+        players_begin_leaving(scene, entity, ROAM__ENDED__WHY__LOGGED_OUT);
+}
+
+void arrivals_receipt(scene_t *scene, const Roam__Receipt *receipt)
+{
+    entity_t *entity = scene_find(scene, receipt->entity);
+    if (entity_player(entity) && epoch_equal(entity->epoch, EPOCH_OF(receipt)))
+        effects_backed(scene, entity, receipt->version);
+}
+
+void arrivals_drop(scene_t *scene, const Roam__Drop *drop)
+{
+    entity_t *entity = scene_find(scene, drop->entity);
+    if (!entity_player(entity)) return;
+    if (!drop->disowned && epoch_after(EPOCH_OF(drop), entity->epoch))
+        scene_let_go(scene, entity);
+    else if (drop->disowned && epoch_equal(EPOCH_OF(drop), entity->epoch))
+        players_fence(scene, entity);
+}
+
+void arrivals_fence(scene_t *scene, peer_t *gateway, const Roam__Fence *fence)
+{
+    Roam__Fenced fenced = ROAM__FENCED__INIT;
+    fenced.entity = fence->entity;
+    fenced.term = fence->term;
+
+    entity_t *entity = scene_meet(scene, fence->entity);
+    if (entity && (entity->fence_term > fence->term || entity->epoch.term >= fence->term)) {
+        fenced.higher_term = max_u64(entity->fence_term, entity->epoch.term);
+    } else if (entity) {
+        entity->fence_term = fence->term;
+        if (!entity->subject)
+            entity->expiry_tick = scene->tick + scene_ticks(scene, EPOCH_MEMORY_MS);
+        if (entity_player(entity)) {
+            players_fence(scene, entity);
+            fenced.record = field_of_bytes(record_write(scene, entity));
+            fenced.record_term = entity->epoch.term;
+            fenced.record_hop = entity->epoch.hop;
+        }
+    }
+    peers_send(&scene->member->peers, gateway, ROAM__LINK_KIND__LINK_FENCED, &fenced);
+}

@@ -1,0 +1,24 @@
+// One sample in Ghosts.samples. It is packed by hand because a space writes one per tick for each
+// entity near a border.
+//
+// A sample is a varint size, then: the id in 8 bytes; term, hop and flags as varints; unless it is
+// gone, the map and the pose as varints in the order of pose_t; and with a look, its kind, name,
+// public data and status. A reader ignores what follows, which is room to grow.
+#pragma once
+
+#include "cluster/epoch.h"
+#include "wire/pose.h"
+
+typedef struct {
+    uint64_t id;
+    epoch_t epoch;
+    bool gone; // From the receiver's cover, or from the world.
+    bool has_look, hidden;
+    uint32_t map;
+    pose_t pose;
+    look_t look;
+} ghost_sample_t;
+
+void ghost_encode(buffer_t *out, const ghost_sample_t *sample);
+// False if it is malformed or out of range. The look borrows from the reader's bytes.
+bool ghost_decode(reader_t *samples, ghost_sample_t *sample);

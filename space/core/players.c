@@ -1,0 +1,212 @@
+#include "space/core/players.h"
+
+#include "space/core/effects.h"
+#include "space/core/handover.h"
+#include "space/core/move.h"
+#include "space/core/present.h"
+#include "space/core/updates.h"
+
+enum {
+    RELEASES_PER_TICK_MAX = 100, // The pace at which a moved region's players follow it.
+    GATEWAY_QUIET_US = 250 * US_PER_MS,
+    LEAVING_LIMIT_MS = 2000,
+    REMINDER_MS = 500,
+    SAVED_KEEP_MS = 10000,
+    DRAIN_LIMIT_US = 6 * US_PER_S,
+};
+
+void players_fence(scene_t *scene, entity_t *entity)
+{
+    authority_t *authority = entity->authority;
+    if (authority->hold != HOLD_ACTIVE && authority->hold != HOLD_RELEASED) return;
+    authority->hold = HOLD_FENCED;
+    scene_close_view(scene, authority->player);
+    // The directory's answer will say if this copy has been superseded.
+    authority->player->save_due_tick = scene->tick + scene_ticks(scene, REMINDER_MS);
+}
+
+void players_begin_leaving(scene_t *scene, entity_t *entity, Roam__Ended__Why why)
+{
+    player_t *player = entity->authority->player;
+    if (player->leaving) return;
+    player->leaving = true;
+    player->why_leaving = why;
+    player->leaving_tick = scene->tick;
+    FEATURES_CALL(scene->features, leaving, entity);
+}
+
+void players_settle(scene_t *scene, entity_t *entity)
+{
+    authority_t *authority = entity->authority;
+    authority->hold = HOLD_SAVING;
+    authority->settled = true;
+    authority->player->save_due_tick = 0;
+    authority->player->leaving |= authority->player->presence == ROAM__PRESENCE__PRESENCE_LEAVING;
+    scene_hide(scene, entity);
+}
+
+static void release(scene_t *scene, entity_t *entity, node_id_t target, bytes_t frame)
+{
+    handover_release(scene, entity, target);
+    entity->authority->player->reminder_tick = scene->tick + scene_ticks(scene, REMINDER_MS);
+    updates_send(scene, entity, frame);
+}
+
+void players_admit(ground_t *ground, entity_t *entity)
+{
+    player_t *player = entity->authority->player;
+    if (!entity_is_active(entity)) return;
+    node_id_t target = player->leaving ? 0 : handover_target(ground, entity);
+    if (target) {
+        player->save_due_tick = UINT64_MAX;
+        release(ground->scene, entity, target, (bytes_t){0});
+        return;
+    }
+    player->arriving = false;
+    // The old holder keeps its copy until the gateway has heard from here.
+    updates_send(ground->scene, entity, (bytes_t){0});
+}
+
+static void move_player(scene_t *scene, entity_t *entity, uint64_t elapsed)
+{
+    authority_t *authority = entity->authority;
+    const member_t *member = scene->member;
+    const peer_t *gateway = peers_reachable(&member->peers, authority->player->gateway);
+    bool quiet = !gateway || member->now_us - gateway->heard_at_us > GATEWAY_QUIET_US;
+    if (authority->hold != HOLD_ACTIVE || quiet)
+        move_certify(scene, &authority->mover, elapsed);
+    else if (elapsed > 1)
+        move_certify(scene, &authority->mover, elapsed - 1);
+    if (authority->hold != HOLD_ACTIVE) return;
+
+    move_run_inputs(scene, entity);
+    move_fall_if_overdue(scene, entity);
+    effects_advance(scene, entity);
+}
+
+void players_move(scene_t *scene, uint64_t elapsed)
+{
+    for (size_t i = 0; i < scene->held.count; i++) {
+        entity_t *entity = scene->held.items[i];
+        const player_t *player = entity->authority->player;
+        if (!player || entity->authority->hold >= HOLD_SAVING) continue;
+        move_player(scene, entity, elapsed);
+        if (!player->arriving || entity->subject) present_mover(scene, entity);
+    }
+}
+
+static bool is_done_leaving(const scene_t *scene, const authority_t *authority)
+{
+    const player_t *player = authority->player;
+    bool idle = player->inputs.first == player->inputs.next && !authority->effects.sent.count &&
+                !effects_need_receipt(authority);
+    return idle || scene->tick >= player->leaving_tick + scene_ticks(scene, LEAVING_LIMIT_MS);
+}
+
+// The next tick of its own phase, so that a space's snapshots are spread over its ticks.
+static uint64_t next_snapshot_tick(const scene_t *scene, const entity_t *entity)
+{
+    uint64_t period = scene->world->rules.movement.step_hz / scene->world->rules.snapshot_hz;
+    return scene->tick + period - (scene->tick + entity->id % period) % period;
+}
+
+static void tell_player(ground_t *ground, entity_t *entity, uint32_t *releases_left)
+{
+    scene_t *scene = ground->scene;
+    authority_t *authority = entity->authority;
+    player_t *player = authority->player;
+    bool due = scene->tick >= player->snapshot_due_tick && entity->subject;
+    bool teleported = player->told.teleports != authority->mover.teleports;
+    player->told.teleports = authority->mover.teleports;
+
+    node_id_t target = 0;
+    if ((due || teleported) && !player->leaving && *releases_left)
+        target = handover_target(ground, entity);
+
+    // After a teleport to another space's ground, this one has nothing true to show.
+    bool listening = player->presence != ROAM__PRESENCE__PRESENCE_CONGESTED &&
+                     player->presence != ROAM__PRESENCE__PRESENCE_DETACHED;
+    bytes_t frame = {0};
+    if (due && listening && !(teleported && target)) frame = updates_write_snapshot(scene, entity);
+    if (due) player->snapshot_due_tick = next_snapshot_tick(scene, entity);
+
+    if (target) {
+        --*releases_left;
+        release(scene, entity, target, frame);
+        return;
+    }
+    if (due && player->leaving && is_done_leaving(scene, authority)) players_settle(scene, entity);
+    if (due || effects_need_record(authority)) updates_send(scene, entity, frame);
+}
+
+// A frozen copy speaks up now and then: the gateway then knows that it is not lost, or says that
+// it is no longer needed.
+static void remind_gateway(scene_t *scene, entity_t *entity)
+{
+    player_t *player = entity->authority->player;
+    if (scene->tick < player->reminder_tick) return;
+    player->reminder_tick = scene->tick + scene_ticks(scene, REMINDER_MS);
+    updates_send(scene, entity, (bytes_t){0});
+}
+
+// Whether nobody has answered for the player for the whole grace period.
+static bool is_abandoned(const scene_t *scene, const authority_t *authority)
+{
+    const member_t *member = scene->member;
+    player_t *player = authority->player;
+    if (authority->hold != HOLD_FENCED && peers_reachable(&member->peers, player->gateway)) {
+        player->unattended_us = 0;
+        return false;
+    }
+    if (!player->unattended_us) player->unattended_us = member->grace_clock_us + 1;
+    return excess_u64(member->grace_clock_us, player->unattended_us) >
+           (uint64_t)member->config.grace_ms * US_PER_MS;
+}
+
+// Whether a draining space must save the player, because no other space will take it.
+static bool is_stranded(const scene_t *scene, const entity_t *entity)
+{
+    const member_t *member = scene->member;
+    if (!member->status.stopping) return false;
+    uint64_t draining_us = member->now_us - member->stop_began_us;
+    if (draining_us > DRAIN_LIMIT_US) return true;
+    // A client whose gateway has gone is probably resuming, and is worth a short wait.
+    bool attended = entity->authority->hold != HOLD_FENCED &&
+                    peers_reachable(&member->peers, entity->authority->player->gateway);
+    if (attended) return entity_is_active(entity) && !handover_is_possible(scene, entity);
+    return draining_us > 2 * member->peers.silence_us ||
+           !peers_any_open(&member->peers, ROAM__ROLE__ROLE_GATEWAY);
+}
+
+static void watch_over(scene_t *scene, entity_t *entity)
+{
+    authority_t *authority = entity->authority;
+    player_t *player = authority->player;
+    if (authority->hold == HOLD_SAVED) {
+        if (scene->tick >= player->leaving_tick + scene_ticks(scene, SAVED_KEEP_MS))
+            scene_let_go(scene, entity);
+        return;
+    }
+    if (authority->hold == HOLD_RELEASED || authority->hold == HOLD_SAVING)
+        remind_gateway(scene, entity);
+    if (authority->hold == HOLD_SAVING) return;
+
+    if (is_abandoned(scene, authority)) {
+        players_begin_leaving(scene, entity, ROAM__ENDED__WHY__LOGGED_OUT);
+        players_settle(scene, entity);
+    } else if (is_stranded(scene, entity)) {
+        players_settle(scene, entity);
+    }
+}
+
+void players_tell(ground_t *ground)
+{
+    scene_t *scene = ground->scene;
+    uint32_t releases_left = RELEASES_PER_TICK_MAX;
+    for (size_t i = scene->held.count; i-- > 0;) {
+        entity_t *entity = scene->held.items[i];
+        if (!entity->authority->player) continue;
+        if (entity_is_active(entity)) tell_player(ground, entity, &releases_left);
+        watch_over(scene, entity);
+    }
+}

@@ -1,0 +1,10 @@
+// Turns a mover into the pose that observers are given for this tick.
+//
+// A client sends a changed input at once and holds unchanged ones back, so for a few steps silence
+// means "the same again", and the pose shows that. The guess is for observers only: it is made
+// with the real step, so it respects walls, and it never touches the authority's body.
+#pragma once
+
+#include "space/core/scene.h"
+
+void present_mover(scene_t *scene, entity_t *entity);

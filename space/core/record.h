@@ -1,0 +1,11 @@
+// An entity that this space holds, to and from its record.
+#pragma once
+
+#include "space/core/scene.h"
+
+// Raises the version and writes the record. The bytes last until the next call.
+bytes_t record_write(scene_t *scene, entity_t *entity);
+
+// Fills a new authority in from a record, or as a newcomer at a spawn point if that is NULL.
+// A place that is no longer valid falls back to a spawn point too.
+void record_load(scene_t *scene, entity_t *entity, const Roam__Record *record);

@@ -1,0 +1,313 @@
+// A tick has two halves. In the first, players move and their ghosts go to the neighbours. All
+// spaces do that at the same moment of the cluster's clock, so after a short wait the neighbours'
+// ghosts for the same tick are in, and the second half writes snapshots in which both sides of a
+// border are equally fresh.
+#include "space/core/space.h"
+
+#include <stdlib.h>
+
+#include "space/core/arrivals.h"
+#include "space/core/balance.h"
+#include "space/core/commands.h"
+#include "space/core/effects.h"
+#include "space/core/ghosts.h"
+#include "space/core/handover.h"
+#include "space/core/players.h"
+#include "space/core/registry.h"
+#include "wire/message.h"
+
+enum {
+    GHOST_WAIT_DIVISOR = 3, // The second half waits for at most this part of a tick.
+    OVERLOAD_MAX = 3,
+    OVERLOAD_RECOVERY_MS = 2000,
+};
+
+struct space {
+    member_t member;
+    scene_t scene;
+    ground_t ground;
+    registry_t registry;
+    balance_t balance;
+
+    uint64_t finished_tick;
+    uint64_t ghost_deadline_us;
+    uint32_t overload;
+    uint64_t overrun_tick;
+};
+
+space_config_t space_config_default(void)
+{
+    return (space_config_t){member_config_default(), .checkpoint_ms = 5000, .entities_max = 200000};
+}
+
+static void take_parcel(scene_t *scene, const peer_t *peer, const Roam__Parcel *parcel)
+{
+    if (parcel->feature >= FEATURE_COUNT) return;
+    const feature_t *feature = &scene->features[parcel->feature];
+    if (feature->parcel) feature->parcel(feature->self, peer->id, bytes_of_field(parcel->data));
+}
+
+static void take_from_gateway(space_t *space, peer_t *peer, Roam__LinkKind kind,
+                              const void *message)
+{
+    scene_t *scene = &space->scene;
+    switch (kind) {
+    case ROAM__LINK_KIND__LINK_FORWARD: arrivals_forward(scene, message); break;
+    case ROAM__LINK_KIND__LINK_ATTACH: arrivals_attach(&space->ground, peer, message); break;
+    case ROAM__LINK_KIND__LINK_ATTEND: arrivals_attend(scene, message); break;
+    case ROAM__LINK_KIND__LINK_RECEIPT: arrivals_receipt(scene, message); break;
+    case ROAM__LINK_KIND__LINK_DROP: arrivals_drop(scene, message); break;
+    case ROAM__LINK_KIND__LINK_FENCE: arrivals_fence(scene, peer, message); break;
+    case ROAM__LINK_KIND__LINK_REACH: handover_take_reach(peer, message); break;
+    default: break;
+    }
+}
+
+static void take_from_space(space_t *space, peer_t *peer, Roam__LinkKind kind, const void *message)
+{
+    scene_t *scene = &space->scene;
+    switch (kind) {
+    case ROAM__LINK_KIND__LINK_COVER: ground_take_cover(&space->ground, peer, message); break;
+    case ROAM__LINK_KIND__LINK_GHOSTS: ghosts_take(&space->ground, peer, message); break;
+    case ROAM__LINK_KIND__LINK_EFFECT: effects_take(scene, peer->id, message); break;
+    case ROAM__LINK_KIND__LINK_EFFECT_TAKEN: effects_take_answer(scene, message); break;
+    case ROAM__LINK_KIND__LINK_PARCEL: take_parcel(scene, peer, message); break;
+    default: break;
+    }
+}
+
+static void on_message(void *self, peer_t *peer, Roam__LinkKind kind, const void *message)
+{
+    if (peer->role == ROAM__ROLE__ROLE_SPACE)
+        take_from_space(self, peer, kind, message);
+    else
+        take_from_gateway(self, peer, kind, message);
+}
+
+// Gateways repair their own links, by attaching again.
+static void on_link_trouble(void *self, peer_t *peer)
+{
+    space_t *space = self;
+    if (peer->role == ROAM__ROLE__ROLE_SPACE) ground_note_peer(&space->ground, peer);
+}
+
+static void on_peer_forgotten(void *self, peer_t *peer)
+{
+    space_t *space = self;
+    if (peer->role == ROAM__ROLE__ROLE_SPACE)
+        ground_forget_peer(&space->ground, peer);
+    else
+        handover_forget_gateway(peer);
+}
+
+static void refresh_figures(space_t *space)
+{
+    const scene_t *scene = &space->scene;
+    uint64_t players = 0, others = 0, ghosts = 0;
+    for (size_t i = 0; i < scene->all.count; i++) {
+        const entity_t *entity = scene->all.items[i];
+        if (entity_is_active(entity))
+            ++*(entity->authority->player ? &players : &others);
+        else
+            ghosts += entity->subject != NULL;
+    }
+    const sight_counters_t *sight = sight_counters(scene->sight);
+    *scene_figure(scene, "players") = players;
+    *scene_figure(scene, "other_entities") = others;
+    *scene_figure(scene, "ghosts") = ghosts;
+    *scene_figure(scene, "overload") = space->overload;
+    *scene_figure(scene, "ticks_total") = space->member.status.ticks;
+    *scene_figure(scene, "view_records_total") = sight->records;
+    *scene_figure(scene, "view_deferred_total") = sight->deferred;
+    *scene_figure(scene, "views_capped_total") = sight->capped;
+}
+
+static void fill_beat(void *self, Roam__Beat *beat)
+{
+    space_t *space = self;
+    if (beat->has_figures) refresh_figures(space);
+    balance_fill_beat(&space->balance, beat);
+}
+
+static uint64_t current_tick(const space_t *space)
+{
+    return tick_at(member_cluster_time_us(&space->member),
+                   space->scene.world->rules.movement.step_hz);
+}
+
+static void on_beat_reply(void *self, const Roam__BeatReply *reply, bool with_figures)
+{
+    space_t *space = self;
+    if (!space->scene.tick) space->finished_tick = space->scene.tick = current_tick(space);
+    registry_note_incarnation(&space->registry, reply->incarnation);
+    balance_take_beat_reply(&space->balance, reply, with_figures);
+}
+
+static void on_answer(void *self, const Roam__DirectoryReply *reply)
+{
+    space_t *space = self;
+    registry_take_reply(&space->registry, reply);
+    balance_take_reply(&space->balance, reply);
+}
+
+static void on_command(void *self, const Roam__Command *command)
+{
+    commands_obey(&((space_t *)self)->scene, command);
+}
+
+space_t *space_new(const space_config_t *config, const world_t *world, uint64_t now_us)
+{
+    space_t *space = memory_new(1, sizeof *space);
+    member_hooks_t hooks = {
+        .self = space,
+        .fill_beat = fill_beat,
+        .beat_answered = on_beat_reply,
+        .answered = on_answer,
+        .commanded = on_command,
+        .peers = {on_message, on_link_trouble, on_link_trouble, on_peer_forgotten},
+    };
+    member_init(&space->member, ROAM__ROLE__ROLE_SPACE, &config->member, world, hooks, now_us);
+    scene_init(&space->scene, &space->member, config->entities_max);
+    ground_init(&space->ground, &space->scene);
+    registry_init(&space->registry, &space->scene, config->checkpoint_ms);
+    balance_init(&space->balance, &space->ground);
+    const char *names[] = {
+        "regions",    "load", "overruns_total", "handovers_total", "handovers_out_total",
+        "saves_total"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) scene_figure(&space->scene, names[i]);
+    return space;
+}
+
+void space_destroy(space_t **pointer)
+{
+    space_t *space = *pointer;
+    if (!space) return;
+    scene_free(&space->scene);
+    member_free(&space->member);
+    balance_free(&space->balance);
+    registry_free(&space->registry);
+    ground_free(&space->ground);
+    free(space);
+    *pointer = NULL;
+}
+
+scene_t *space_scene(space_t *space)
+{
+    return &space->scene;
+}
+
+// A space that cannot keep up skips ticks, so it never falls behind, and sheds far updates until
+// it stops skipping.
+static void note_pace(space_t *space, uint64_t elapsed)
+{
+    const scene_t *scene = &space->scene;
+    bool recent = scene->tick < space->overrun_tick + scene_ticks(scene, OVERLOAD_RECOVERY_MS);
+    if (elapsed > 1) {
+        *scene_figure(scene, "overruns_total") += elapsed - 1;
+        // One overrun may be the machine's hiccup. Two close together are load.
+        if (recent && space->overload < OVERLOAD_MAX) space->overload++;
+        space->overrun_tick = scene->tick;
+    } else if (space->overload && !recent) {
+        space->overload--;
+        space->overrun_tick = scene->tick;
+    }
+}
+
+static void begin_tick(space_t *space, uint64_t tick)
+{
+    scene_t *scene = &space->scene;
+    uint64_t elapsed = tick - scene->tick;
+    scene->tick = tick;
+    space->member.status.ticks++;
+    note_pace(space, elapsed);
+
+    players_move(scene, elapsed);
+    FEATURES_CALL(scene->features, moved);
+    ghosts_send(&space->ground);
+    ground_advance(&space->ground);
+}
+
+static bool holds_nothing_unsaved(const scene_t *scene)
+{
+    for (size_t i = 0; i < scene->held.count; i++) {
+        const authority_t *authority = scene->held.items[i]->authority;
+        if (authority->hold != HOLD_SAVED) return false;
+    }
+    return true;
+}
+
+static void finish_tick(space_t *space)
+{
+    scene_t *scene = &space->scene;
+    space->finished_tick = scene->tick;
+    scene_expire(scene);
+    ghosts_coast(scene);
+    FEATURES_CALL(scene->features, gathered);
+    sight_advance(scene->sight, scene->tick, space->overload);
+    players_tell(&space->ground);
+    registry_advance(&space->registry);
+    balance_advance(&space->balance);
+    if (space->member.status.stopping && holds_nothing_unsaved(scene))
+        member_depart(&space->member);
+}
+
+// Does the half of a tick that is due, and returns the time of the next.
+static uint64_t run_tick(space_t *space)
+{
+    const scene_t *scene = &space->scene;
+    uint64_t now_us = space->member.now_us;
+    uint32_t step_hz = scene->world->rules.movement.step_hz;
+    uint64_t cluster_us = member_cluster_time_us(&space->member);
+    uint64_t tick = tick_at(cluster_us, step_hz);
+
+    if (space->finished_tick == scene->tick && tick > scene->tick) {
+        begin_tick(space, tick);
+        space->ghost_deadline_us = now_us + US_PER_S / step_hz / GHOST_WAIT_DIVISOR;
+        // The ghosts must leave before the second half's work starts.
+        return now_us;
+    }
+    if (space->finished_tick != scene->tick) {
+        bool wait = !ghosts_are_in(&space->ground) && now_us < space->ghost_deadline_us &&
+                    tick == scene->tick;
+        if (wait) return space->ghost_deadline_us;
+        finish_tick(space);
+    }
+    return now_us + excess_u64(tick_start_us(scene->tick + 1, step_hz), cluster_us);
+}
+
+static uint64_t advance(void *self, uint64_t now_us)
+{
+    space_t *space = self;
+    member_t *member = &space->member;
+    member_set_time(member, now_us);
+    if (member->status.stopping && !member->status.joined) member_depart(member);
+    bool running = member->status.joined && !member->departing;
+    uint64_t deadline_us = running ? run_tick(space) : UINT64_MAX;
+    return min_u64(deadline_us, member_advance(member));
+}
+
+static void link_received(void *self, bytes_t batch, uint64_t now_us)
+{
+    member_t *member = &((space_t *)self)->member;
+    member_set_time(member, now_us);
+    member_link_received(member, batch);
+}
+
+static void directory_replied(void *self, bytes_t reply, uint64_t now_us)
+{
+    member_t *member = &((space_t *)self)->member;
+    member_set_time(member, now_us);
+    member_directory_replied(member, reply);
+}
+
+static void stop(void *self)
+{
+    member_stop(&((space_t *)self)->member);
+}
+
+core_t space_core(space_t *space)
+{
+    member_t *member = &space->member;
+    return (core_t){space,         &member->outbox,   &member->figures, &member->status,
+                    link_received, directory_replied, advance,          stop};
+}

@@ -1,0 +1,1 @@
+roam_tests(sim)
