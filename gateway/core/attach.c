@@ -183,20 +183,21 @@ void attach_take_ended(sessions_t *sessions, const Roam__Ended *ended)
     case ROAM__ENDED__WHY__LOGGED_OUT:
         // Unasked, this means that the space gave this gateway up. The directory knows the rest.
         if (session->presence == ROAM__PRESENCE__PRESENCE_LEAVING)
-            session_end(sessions, session, ROAM__REASON__REASON_LOGGED_OUT, "logged out");
+            session_close(sessions, session, ROAM__REASON__REASON_LOGGED_OUT, "logged out");
         else
-            session_end(sessions, session, ROAM__REASON__REASON_MOVE_ON, "the session lapsed");
+            session_close(sessions, session, ROAM__REASON__REASON_MOVE_ON, "the session lapsed");
         break;
     case ROAM__ENDED__WHY__KICKED:
-        session_end(sessions, session, ROAM__REASON__REASON_KICKED, ended->text);
+        session_close(sessions, session, ROAM__REASON__REASON_KICKED, ended->text);
         break;
     case ROAM__ENDED__WHY__UNREADABLE:
-        session_end(sessions, session, ROAM__REASON__REASON_RECORD_UNREADABLE,
-                    "this player's saved record cannot be read");
+        session_close(sessions, session, ROAM__REASON__REASON_RECORD_UNREADABLE,
+                      "this player's saved record cannot be read");
         break;
     case ROAM__ENDED__WHY__FULL:
-        session_end(sessions, session, ROAM__REASON__REASON_FULL, "the world is full here");
+        session_close(sessions, session, ROAM__REASON__REASON_FULL, "the world is full here");
         break;
-    default: session_end(sessions, session, ROAM__REASON__REASON_MOVE_ON, "the session has moved");
+    default:
+        session_close(sessions, session, ROAM__REASON__REASON_MOVE_ON, "the session has moved");
     }
 }

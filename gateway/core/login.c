@@ -17,7 +17,7 @@ static void refuse(sessions_t *sessions, session_t *session, const char *cause, 
                    const char *text)
 {
     figures_count_refusal(&sessions->member.figures, cause);
-    session_end(sessions, session, reason, text);
+    session_close(sessions, session, reason, text);
 }
 
 static void queue(sessions_t *sessions, session_t *session, uint64_t after_us)
@@ -187,7 +187,7 @@ static bool fence_locally(sessions_t *sessions, session_t *session)
         if (has_own_copy(old))
             offer_copy(sessions, session, old->record_epoch, buffer_bytes(&old->record), true);
         replace(sessions, old, session->login.session);
-        session_end(sessions, old, ROAM__REASON__REASON_REPLACED, "");
+        session_close(sessions, old, ROAM__REASON__REASON_REPLACED, "");
     }
     idmap_put(&sessions->by_entity, session->entity, session);
     return true;

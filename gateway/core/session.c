@@ -31,7 +31,7 @@ void session_yield_entity(sessions_t *sessions, session_t *session)
         idmap_remove(&sessions->by_entity, session->entity);
 }
 
-void session_end(sessions_t *sessions, session_t *session, Roam__Reason reason, const char *text)
+void session_close(sessions_t *sessions, session_t *session, Roam__Reason reason, const char *text)
 {
     session_dismiss(sessions, session, reason, text);
     session_yield_entity(sessions, session);

@@ -67,6 +67,6 @@ session_t *session_new(sessions_t *sessions, void *client, const login_t *login)
 void session_dismiss(sessions_t *sessions, session_t *session, Roam__Reason reason,
                      const char *text);
 // Dismisses the client and frees the session.
-void session_end(sessions_t *sessions, session_t *session, Roam__Reason reason, const char *text);
+void session_close(sessions_t *sessions, session_t *session, Roam__Reason reason, const char *text);
 // Stops being the session that by_entity finds.
 void session_yield_entity(sessions_t *sessions, session_t *session);

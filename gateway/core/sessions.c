@@ -86,7 +86,7 @@ void sessions_destroy(sessions_t **pointer)
     if (!sessions) return;
     while (sessions->all.count) {
         sessions->all.items[0]->client = NULL;
-        session_end(sessions, sessions->all.items[0], ROAM__REASON__REASON_UNKNOWN, "");
+        session_close(sessions, sessions->all.items[0], ROAM__REASON__REASON_UNKNOWN, "");
     }
     member_free(&sessions->member);
     idmap_free(&sessions->by_entity);
@@ -157,7 +157,7 @@ void sessions_detach(sessions_t *sessions, session_t *session)
     session->client = NULL;
     session->since_us = sessions->member.grace_clock_us;
     if (session->state == SESSION_QUEUED || session->state == SESSION_ASKING) {
-        session_end(sessions, session, ROAM__REASON__REASON_UNKNOWN, "");
+        session_close(sessions, session, ROAM__REASON__REASON_UNKNOWN, "");
         return;
     }
     // A client that never heard its secret cannot come back for this session.
@@ -172,7 +172,8 @@ static void sweep_session(sessions_t *sessions, session_t *session)
     member_t *member = &sessions->member;
     uint64_t idle_us = member->grace_clock_us - session->since_us;
     if (session->state == SESSION_REPLACED) {
-        if (idle_us > REPLACED_US) session_end(sessions, session, ROAM__REASON__REASON_UNKNOWN, "");
+        if (idle_us > REPLACED_US)
+            session_close(sessions, session, ROAM__REASON__REASON_UNKNOWN, "");
     } else if (!session->welcomed) {
         login_advance(sessions, session);
     } else {
