@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+#include "base/fixed.h"
 #include "wire/body.h"
 #include "wire/message.h"
 #include "wire/pacing.h"
@@ -38,6 +39,12 @@ static bool add_vertical(const uploads_t *uploads, const world_t *world, uint64_
     return (int64_t)feet.y - gap.floor_mm > AIRBORNE_ABOVE_MM;
 }
 
+static uint16_t yaw_of(quat16_t rotation)
+{
+    int64_t x = rotation.x, y = rotation.y, z = rotation.z, w = rotation.w;
+    return fixed_atan2(2 * (x * z + w * y), w * w + z * z - x * x - y * y);
+}
+
 static void send_one(uploads_t *uploads, const world_t *world, pose_t pose, uint64_t tick,
                      buffer_t *out)
 {
@@ -57,6 +64,7 @@ static void send_one(uploads_t *uploads, const world_t *world, pose_t pose, uint
     report.relocations = uploads->relocations;
 
     Roam__Input input = ROAM__INPUT__INIT;
+    input.yaw = yaw_of(pose.rotation);
     input.tick = tick;
     input.report = &report;
     Roam__Inputs inputs = ROAM__INPUTS__INIT;

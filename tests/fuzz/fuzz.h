@@ -1,0 +1,7 @@
+// What libFuzzer calls with each input. A target aborts when it finds something wrong.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,0 +1,19 @@
+// PROXY headers. The listener reads one in pieces, so a verdict must not depend on what follows it.
+#include <assert.h>
+
+#include "gateway/core/proxy.h"
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    proxy_header_t header, part;
+    proxy_verdict_t verdict = proxy_parse((bytes_t){data, size}, &header);
+    assert(verdict != PROXY_INCOMPLETE || size < PROXY_HEADER_MAX);
+    if (verdict != PROXY_READY) return 0;
+
+    assert(header.size > 0 && header.size <= size);
+    assert(proxy_parse((bytes_t){data, header.size - 1}, &part) == PROXY_INCOMPLETE);
+    assert(proxy_parse((bytes_t){data, header.size}, &part) == PROXY_READY);
+    assert(part.size == header.size && part.has_source == header.has_source);
+    return 0;
+}

@@ -1,0 +1,27 @@
+// Tokens. Each input is tried as a whole token, and as a payload that we sign ourselves, since no
+// fuzzer gets past a signature.
+#include <assert.h>
+#include <string.h>
+
+#include "tests/fuzz/fuzz.h"
+#include "token/token.h"
+
+static const token_keys_t KEYS = {.items = {{.data = {1}, .size = TOKEN_KEY_SIZE_MIN}}, .count = 1};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    bytes_t input = {data, size};
+    token_t token;
+    assert(token_verify(input, &KEYS, "world", 1000, &token) != TOKEN_VALID);
+
+    buffer_t text = {0};
+    token_sign(bytes_of_text("{\"alg\":\"HS256\"}"), input, &KEYS, &text);
+    if (token_verify(buffer_bytes(&text), &KEYS, "world", 1000, &token) == TOKEN_VALID) {
+        assert(player_name_is_valid(bytes_of_text(token.subject)));
+        assert(player_name_is_valid(bytes_of_text(token.name)));
+        assert(strncmp(token.subject, GUEST_PREFIX, strlen(GUEST_PREFIX)) != 0);
+        assert(bytes_equal(bytes_of_text(token.claims), input));
+    }
+    buffer_free(&text);
+    return 0;
+}
