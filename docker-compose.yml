@@ -73,7 +73,7 @@ services:
     <<: *service
     image: ${ROAM_REGISTRY:-docker.io/library}/redis:7.2-bookworm
     user: redis
-    command: [redis-server, /secrets/redis/redis.conf, --appendonly, "yes", --save, ""]
+    command: redis-server /secrets/redis/redis.conf --appendonly yes --save "" --repl-diskless-sync-delay 0
     stop_grace_period: 30s
     volumes:
       - redis-data:/data

@@ -16,6 +16,7 @@ if [ $# = 0 ] && command -v docker-compose >/dev/null; then set -- docker-compos
 need curl jq promtool
 command=("$@" --project-name "$project" --file docker-compose.yml --env-file "$scratch/settings")
 compose() { "${command[@]}" "$@" </dev/null; }
+maintain() { COMPOSE="${command[*]}" deploy/maintain.sh "$@"; }
 
 registry=$(tests/deploy/base-images.sh) || {
     [ $? != 3 ] || skip "the base images can be neither pulled nor made"
@@ -158,7 +159,14 @@ quietly compose restart redis
 await "the monitor reads Redis again" state "$monitor" ".time_ms > $(($(redis TIME | head -1) + 3))000"
 await "everyone is there after Redis restarts" whole $bots
 
-quietly docker stop --time 30 "$project-bots"
+before=$(of_service space && of_service gateway)
+check "a rolling restart ends" maintain roll
+check "it left no old process" not grep -Ff <(echo "$before") <(containers)
+monitor=$(compose port monitor 9080)
+await "everyone is there after it" whole $bots
+check "a backup is made during play" maintain backup "$scratch/live.rdb"
+
+quietly docker stop "$project-bots"
 docker logs "$project-bots" >"$scratch/report" 2>>"$scratch/logs"
 jq -c . "$scratch/report"
 check "no bot lost an input or its session" jq --exit-status \
@@ -169,6 +177,7 @@ check "no log holds a secret" logs_hold_no_secret
 
 places >"$scratch/places"
 check "every bot has a place" test "$(wc -l <"$scratch/places")" = $bots
+quietly maintain backup "$scratch/quiet.rdb"
 quietly compose down
 scale 2 1
 await "the cluster is back after down and up" whole 0
@@ -178,3 +187,10 @@ check "the stored places are the same" diff "$scratch/places" <(places)
 # Long enough to be saved again. Its verdict on the bots is not what is tested here.
 compose --profile bots run -T --rm --no-deps -e ROAM_SECONDS=2 bots >>"$scratch/logs" 2>&1 || true
 await "returning bots walk on from where they left" nearly_all_are_near "$scratch/places"
+
+head -c 2000 "$scratch/live.rdb" >"$scratch/cut.rdb"
+check "half a backup is refused" prints "nothing was changed" maintain restore "$scratch/cut.rdb"
+check "a whole one is restored" maintain restore "$scratch/quiet.rdb"
+monitor=$(compose port monitor 9080)
+await "the cluster is back after it" whole 0
+check "players are where the backup has them" diff "$scratch/places" <(places)
