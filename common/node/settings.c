@@ -138,7 +138,8 @@ static bool set_value(const setting_t *setting, const char *source, const char *
     if (setting->flag) return set_flag(setting->flag, source, value, failure);
     if (setting->choice) return set_choice(setting, source, value, failure);
     if (setting->number || setting->decimal) return set_amount(setting, source, value, failure);
-    *(setting->text ? setting->text : setting->secret) = value;
+    if (setting->text) *setting->text = value;
+    if (setting->secret) *setting->secret = value;
     return true;
 }
 
