@@ -207,13 +207,11 @@ static view_fault_t read_operation(view_t *view, item_t *item, record_operation_
     return VIEW_OK;
 }
 
-// Closes the gaps that leaves made, before any newcomer is added.
+// From the highest down, each gap that a leave made is filled with the list's last entry.
 static void close_gaps(view_t *view)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < view->listed.count; i++)
-        if (view->listed.items[i]->listed) view->listed.items[kept++] = view->listed.items[i];
-    view->listed.count = kept;
+    for (size_t i = view->listed.count; i-- > 0;)
+        if (!view->listed.items[i]->listed) ARRAY_REMOVE(view->listed, i);
 }
 
 static view_fault_t read_records(view_t *view, bit_reader_t *reader)
@@ -271,7 +269,8 @@ static void sample(const view_t *view, item_t *item)
     pose_t *pose = &entry->pose;
     track_sample(&item->track, track_time(&item->track, tick, view->step_hz), pose);
     if (tick < view->tick)
-        pose->velocity_mm_s = pose->acceleration_mm_s2 = pose->angular_velocity_mrad_s = (vec3_t){0};
+        pose->velocity_mm_s = pose->acceleration_mm_s2 = pose->angular_velocity_mrad_s =
+            (vec3_t){0};
 }
 
 static void sweep(view_t *view, bool filling)

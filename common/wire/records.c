@@ -8,10 +8,9 @@ typedef struct {
 } group_t;
 
 static const group_t GROUPS[] = {
-    {TRACK_YAW, 1},      {TRACK_TURN, 1},           {TRACK_FORWARD, 2}, {TRACK_RISE, 1},
-    {TRACK_PITCH, 1},    {TRACK_MOTION, 2},         {TRACK_ACCELERATION_X, 2},
-    {TRACK_TILT_X, 4},   {TRACK_ANIMATION, 1},      {TRACK_TELEPORTS, 1},
-    {TRACK_STRAIGHT, 1},
+    {TRACK_YAW, 1},       {TRACK_TURN, 1},      {TRACK_FORWARD, 2},        {TRACK_RISE, 1},
+    {TRACK_PITCH, 1},     {TRACK_MOTION, 2},    {TRACK_ACCELERATION_X, 2}, {TRACK_TILT_X, 4},
+    {TRACK_ANIMATION, 1}, {TRACK_TELEPORTS, 1}, {TRACK_STRAIGHT, 1},
 };
 
 enum {
@@ -27,8 +26,10 @@ enum {
 };
 
 // The order of each field's code, in a change and in a whole track.
-static const uint8_t CHANGE_ORDERS[TRACK_FIELDS] = {6, 5, 4, 4, 4, 4, 1, 5, 4, 4, 4, 4, 4, 4, 2, 1, 1};
-static const uint8_t WHOLE_ORDERS[TRACK_FIELDS] = {8, 5, 7, 0, 4, 4, 1, 5, 4, 4, 5, 5, 4, 4, 2, 2, 1};
+static const uint8_t CHANGE_ORDERS[TRACK_FIELDS] = {6, 5, 4, 4, 4, 4, 1, 5, 4,
+                                                    4, 4, 4, 4, 4, 2, 1, 1};
+static const uint8_t WHOLE_ORDERS[TRACK_FIELDS] = {8, 5, 7, 0, 4, 4, 1, 5, 4,
+                                                   4, 5, 5, 4, 4, 2, 2, 1};
 
 void record_put_header(bit_writer_t *writer, const record_header_t *header, bool is_restart)
 {
@@ -120,11 +121,15 @@ static bool get_fields(bit_reader_t *reader, track_t *track, const uint8_t *orde
 static void put_position(bit_writer_t *writer, vec3_t from_mm, const track_t *track, unsigned order)
 {
     unsigned shift = track_ground_shift(track);
-    bits_put_signed(writer, steps_between(from_mm.x, track->position_mm.x, shift), order);
-    bits_put_signed(writer, steps_between(from_mm.z, track->position_mm.z, shift), order);
+    int64_t x = steps_between(from_mm.x, track->position_mm.x, shift);
+    int64_t z = steps_between(from_mm.z, track->position_mm.z, shift);
     int64_t up = steps_between(from_mm.y, track->position_mm.y, track_height_shift(track));
-    bits_put(writer, up != 0, 1);
-    if (up) bits_put_signed(writer, up, HEIGHT_ORDER);
+    bit_writer_t local = *writer; // So that it can live in registers.
+    bits_put_signed(&local, x, order);
+    bits_put_signed(&local, z, order);
+    bits_put(&local, up != 0, 1);
+    if (up) bits_put_signed(&local, up, HEIGHT_ORDER);
+    *writer = local;
 }
 
 static bool get_position(bit_reader_t *reader, track_t *track, unsigned order)
@@ -155,15 +160,13 @@ static track_t base_of_change(const track_t *from, uint64_t tick, uint32_t step_
 void record_put_change(bit_writer_t *writer, const track_t *from, const track_t *to,
                        uint32_t step_hz)
 {
-    bit_writer_t local = *writer; // So that it can live in registers.
     track_t base = base_of_change(from, to->tick, step_hz, to->grain);
     if (to->grain == from->grain)
-        bits_put(&local, 0, 1);
+        bits_put(writer, 0, 1);
     else
-        bits_put(&local, 1u | (unsigned)to->grain << 1, 1 + GRAIN_BITS);
-    put_fields(&local, &base, to, CHANGE_ORDERS);
-    put_position(&local, base.position_mm, to, CHANGE_GROUND_ORDER);
-    *writer = local;
+        bits_put(writer, 1u | (unsigned)to->grain << 1, 1 + GRAIN_BITS);
+    put_fields(writer, &base, to, CHANGE_ORDERS);
+    put_position(writer, base.position_mm, to, CHANGE_GROUND_ORDER);
 }
 
 bool record_get_change(bit_reader_t *reader, track_t *track, uint64_t tick, uint32_t step_hz)
@@ -175,16 +178,16 @@ bool record_get_change(bit_reader_t *reader, track_t *track, uint64_t tick, uint
            get_position(reader, track, CHANGE_GROUND_ORDER);
 }
 
-void record_put_course(bit_writer_t *writer, const track_t *track, uint64_t tick)
+void record_put_course(bit_writer_t *writer, const track_t *track)
 {
     static const track_t ZERO;
     bits_put(writer, track->grain, GRAIN_BITS);
     put_fields(writer, &ZERO, track, WHOLE_ORDERS);
-    if (!track_is_still(track)) bits_put_code(writer, tick - track->tick, AGE_ORDER);
 }
 
-void record_put_place(bit_writer_t *writer, const track_t *track, vec3_t anchor_mm)
+void record_put_place(bit_writer_t *writer, const track_t *track, uint64_t tick, vec3_t anchor_mm)
 {
+    if (!track_is_still(track)) bits_put_code(writer, tick - track->tick, AGE_ORDER);
     put_position(writer, anchor_mm, track, PLACE_SPAN_SHIFT - track_ground_shift(track));
 }
 
@@ -200,9 +203,14 @@ bool record_get_track(bit_reader_t *reader, track_t *track, uint64_t tick, vec3_
 
 void record_put_field(bit_writer_t *writer, record_tag_t tag, bytes_t content)
 {
-    bits_put_code(writer, tag, 0);
-    bits_put_code(writer, content.size, FIELD_SIZE_ORDER);
-    for (size_t i = 0; i < content.size; i++) bits_put(writer, content.data[i], 8);
+    bit_writer_t local = *writer;
+    bits_put_code(&local, tag, 0);
+    bits_put_code(&local, content.size, FIELD_SIZE_ORDER);
+    size_t done = 0;
+    for (; done + sizeof(uint64_t) <= content.size; done += BITS_AT_ONCE_MAX / 8)
+        bits_copy(&local, content.data + done, BITS_AT_ONCE_MAX);
+    for (; done < content.size; done++) bits_put(&local, content.data[done], 8);
+    *writer = local;
 }
 
 void record_put_kind(bit_writer_t *writer, uint32_t kind)
@@ -223,7 +231,8 @@ bool record_get_field(bit_reader_t *reader, record_field_t *field)
             bits_skip(reader, (size_t)size * 8);
             continue;
         }
-        if (size > (field->tag == TAG_KIND ? sizeof(uint32_t) : sizeof field->content)) return false;
+        if (size > (field->tag == TAG_KIND ? sizeof(uint32_t) : sizeof field->content))
+            return false;
         field->size = (size_t)size;
         for (size_t i = 0; i < size; i++) field->content[i] = (uint8_t)bits_get(reader, 8);
         break;

@@ -57,9 +57,9 @@ void record_put_change(bit_writer_t *writer, const track_t *from, const track_t 
                        uint32_t step_hz);
 bool record_get_change(bit_reader_t *reader, track_t *track, uint64_t tick, uint32_t step_hz);
 
-// A whole track is its course, which is the same for every viewer, and then its place.
-void record_put_course(bit_writer_t *writer, const track_t *track, uint64_t tick);
-void record_put_place(bit_writer_t *writer, const track_t *track, vec3_t anchor_mm);
+// A whole track is its course, which is the same for every viewer, and then its age and place.
+void record_put_course(bit_writer_t *writer, const track_t *track);
+void record_put_place(bit_writer_t *writer, const track_t *track, uint64_t tick, vec3_t anchor_mm);
 bool record_get_track(bit_reader_t *reader, track_t *track, uint64_t tick, vec3_t anchor_mm);
 
 void record_put_field(bit_writer_t *writer, record_tag_t tag, bytes_t content);

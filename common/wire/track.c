@@ -74,7 +74,7 @@ static ground_t along_chord(ground_t velocity, int64_t half)
     return (ground_t){scale(chord.x, shortening), scale(chord.z, shortening)};
 }
 
-vec3_t track_position(const track_t *track, int64_t time)
+vec3_t track_position_in_full(const track_t *track, int64_t time)
 {
     ground_t mean = {track->velocity_x_mm_s, track->velocity_z_mm_s};
     int64_t mean_rise = track_value(track, TRACK_RISE);
@@ -143,7 +143,8 @@ void track_sample(const track_t *track, int64_t time, pose_t *pose)
     *pose = (pose_t){
         .position_mm = track_position(track, time),
         .acceleration_mm_s2 = linear,
-        .angular_velocity_mrad_s = {rate_mrad_s(track, TRACK_SPIN_X), rate_mrad_s(track, TRACK_TURN),
+        .angular_velocity_mrad_s = {rate_mrad_s(track, TRACK_SPIN_X),
+                                    rate_mrad_s(track, TRACK_TURN),
                                     rate_mrad_s(track, TRACK_SPIN_Z)},
         .rotation = track_rotation(track, time),
         .aim_pitch = (int16_t)clamp_i64(track_value(track, TRACK_PITCH), INT16_MIN, INT16_MAX),

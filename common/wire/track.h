@@ -69,7 +69,7 @@ void track_finish(track_t *track);
 // not travel is exact.
 static inline unsigned track_ground_shift(const track_t *track)
 {
-    return track->travels ? (unsigned[]){3, 5, 7}[track->grain] : 0;
+    return track->travels ? 3u + 2 * track->grain : 0;
 }
 
 static inline unsigned track_height_shift(const track_t *track)
@@ -86,9 +86,23 @@ static inline int64_t track_time(const track_t *track, uint64_t tick, uint32_t s
 
 static inline uint16_t track_yaw(const track_t *track, int64_t time)
 {
-    return (uint16_t)(track_value(track, TRACK_YAW) + (track_value(track, TRACK_TURN) * time >> 16));
+    return (uint16_t)(track_value(track, TRACK_YAW) +
+                      (track_value(track, TRACK_TURN) * time >> 16));
 }
 
-vec3_t track_position(const track_t *track, int64_t time);
+// For any track; track_position() is quicker.
+vec3_t track_position_in_full(const track_t *track, int64_t time);
+
+static inline vec3_t track_position(const track_t *track, int64_t time)
+{
+    if (track->curves || track->accelerates || track->fields[TRACK_RISE])
+        return track_position_in_full(track, time);
+    // Only a forged track can wrap here.
+    return (vec3_t){
+        (int32_t)(track->position_mm.x + ((track->velocity_x_mm_s * time + 0x8000) >> 16)),
+        track->position_mm.y,
+        (int32_t)(track->position_mm.z + ((track->velocity_z_mm_s * time + 0x8000) >> 16))};
+}
+
 quat16_t track_rotation(const track_t *track, int64_t time);
 void track_sample(const track_t *track, int64_t time, pose_t *pose);

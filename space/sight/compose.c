@@ -6,7 +6,8 @@ enum {
                     3 * RECORD_FIELD_SIZE_MAX + BITS_SLACK,
 };
 
-// Points the task at this tick's shared change, if that starts from the track that the viewer holds.
+// Points the task at this tick's shared change, if that starts from the track that the viewer
+// holds.
 static bool find_change(const sight_t *sight, const viewer_t *viewer, task_t *task)
 {
     uint32_t offset = sight->beacons.items[task->index].changes[task->tier];
@@ -19,12 +20,27 @@ static bool find_change(const sight_t *sight, const viewer_t *viewer, task_t *ta
     return true;
 }
 
+static void remember_course(shared_track_t *shared)
+{
+    uint8_t bits[RECORD_TRACK_SIZE_MAX + BITS_SLACK];
+    bit_writer_t writer = {.next = bits};
+    record_put_course(&writer, &shared->track);
+    size_t count = bits_written(&writer, bits);
+    if (count > BITS_AT_ONCE_MAX) return;
+    shared->course = bits_lowest(bits_load(bits), (unsigned)count);
+    shared->course_bits = (uint8_t)count;
+}
+
 static void put_whole_track(sight_t *sight, const viewer_t *viewer, const task_t *task,
                             bit_writer_t *writer)
 {
-    const track_t *track = tracks_current(sight, task->index, task->tier);
-    record_put_course(writer, track, sight->tick);
-    record_put_place(writer, track, viewer->anchor_mm);
+    shared_track_t *shared = tracks_current(sight, task->index, task->tier);
+    if (!shared->course_bits) remember_course(shared);
+    if (shared->course_bits)
+        bits_put(writer, shared->course, shared->course_bits);
+    else
+        record_put_course(writer, &shared->track);
+    record_put_place(writer, &shared->track, sight->tick, viewer->anchor_mm);
 }
 
 static void put_newcomer(sight_t *sight, const viewer_t *viewer, const task_t *task,

@@ -12,7 +12,9 @@
 
 enum {
     STEADY_JERK_MM_S2 = 250, // A tick's change of acceleration that still counts as none.
-    STEADY_TICKS = 6,        // After which an acceleration is expected to go on.
+    CALM_MM = 2,             // How far a calm subject may be from its line, on each axis.
+    SAFE_TICKS_MAX = 255,
+    STEADY_TICKS = 6, // After which an acceleration is expected to go on.
 };
 
 typedef struct {
@@ -36,7 +38,24 @@ static uint8_t count_while(bool condition, uint8_t count)
     return condition ? (uint8_t)(count + (count < UINT8_MAX)) : 0;
 }
 
-void fit_observe(fit_t *fit, const rules_t *rules, uint32_t elapsed_ticks)
+static bool strays_from_line(int32_t *astray, int64_t moved_mm, int32_t speed_mm_s, int64_t step_hz)
+{
+    int64_t total = *astray + moved_mm * step_hz - speed_mm_s;
+    *astray = (int32_t)total;
+    return llabs(total) > CALM_MM * step_hz;
+}
+
+static bool stays_calm(fit_t *fit, int32_t step_hz)
+{
+    vec3_t now = fit->pose.position_mm, before = fit->observed_mm,
+           velocity = fit->pose.velocity_mm_s;
+    return !fit->jolted &&
+           !strays_from_line(&fit->astray[0], (int64_t)now.x - before.x, velocity.x, step_hz) &&
+           !strays_from_line(&fit->astray[1], (int64_t)now.y - before.y, velocity.y, step_hz) &&
+           !strays_from_line(&fit->astray[2], (int64_t)now.z - before.z, velocity.z, step_hz);
+}
+
+static void note_rates(fit_t *fit)
 {
     const pose_t *pose = &fit->pose;
     fit->yaw = yaw_of(fit);
@@ -49,17 +68,32 @@ void fit_observe(fit_t *fit, const rules_t *rules, uint32_t elapsed_ticks)
     fit->accelerations_mm_s2[0] = now;
     fit->spins_mrad_s[1] = fit->spins_mrad_s[0];
     fit->spins_mrad_s[0] = pose->angular_velocity_mrad_s;
+}
+
+void fit_observe(fit_t *fit, const rules_t *rules, uint64_t tick, uint32_t elapsed_ticks)
+{
+    const pose_t *pose = &fit->pose;
+    bool calm = elapsed_ticks == 1 && stays_calm(fit, rules->movement.step_hz);
+    // The rates' history is full of the same values after a few calm ticks.
+    if (!calm || tick - fit->calm_since_tick <= STEADY_TICKS) note_rates(fit);
 
     int32_t climb_mm = (int32_t)((uint32_t)pose->position_mm.y - (uint32_t)fit->observed_mm.y);
     fit->climbs_mm[1] = fit->climbs_mm[0];
     fit->climbs_mm[0] = elapsed_ticks > 1 ? climb_mm / (int32_t)elapsed_ticks : climb_mm;
-    fit->still_ticks = count_while(vec3_equal(pose->position_mm, fit->observed_mm), fit->still_ticks);
+    fit->still_ticks =
+        count_while(vec3_equal(pose->position_mm, fit->observed_mm), fit->still_ticks);
     fit->observed_mm = pose->position_mm;
 
     // A body whose inputs have stalled keeps its velocity, but goes nowhere.
     bool stalled = fit->still_ticks >= 2 && fit->still_ticks * 10 >= rules->movement.step_hz;
-    fit->halted = stalled || (vec3_equal(pose->velocity_mm_s, (vec3_t){0}) &&
+    bool halted = stalled || (vec3_equal(pose->velocity_mm_s, (vec3_t){0}) &&
                               pose->motion == MOTION_GROUNDED && climb_mm == 0);
+    if (!calm || halted != fit->halted) {
+        fit->calm_since_tick = tick;
+        memset(fit->astray, 0, sizeof fit->astray);
+    }
+    fit->halted = halted;
+    fit->jolted = false;
 }
 
 static int32_t angle_between(quat16_t a, quat16_t b)
@@ -86,6 +120,27 @@ static bool has_stopped(const fit_t *fit, const track_t *track)
            (track->rotates && vec3_equal(fit->pose.angular_velocity_mrad_s, (vec3_t){0}));
 }
 
+static double distance2(vec3_t a, vec3_t b)
+{
+    double dx = (double)a.x - b.x, dy = (double)a.y - b.y, dz = (double)a.z - b.z;
+    return dx * dx + dy * dy + dz * dz;
+}
+
+uint32_t fit_safe_ticks(const fit_t *fit, const track_t *track, uint64_t tick, uint32_t step_hz,
+                        tolerance_t tolerance)
+{
+    if (fit->calm_since_tick == tick || track->rotates || track->accelerates) return 0;
+    vec3_t at = track_position(track, track_time(track, tick, step_hz));
+    vec3_t velocity = {track->velocity_x_mm_s, track_value(track, TRACK_RISE),
+                       track->velocity_z_mm_s};
+    // The subject may cross from one side of its line to the other, and the track rounds too.
+    double margin_mm = tolerance.position_mm - sqrt(distance2(at, fit->pose.position_mm)) -
+                       5 * CALM_MM - sqrt(distance2(velocity, (vec3_t){0})) / FIXED_ONE;
+    double ticks = margin_mm * step_hz / (sqrt(distance2(velocity, fit->pose.velocity_mm_s)) + 0.1);
+    uint64_t life_ticks = track->travels ? TRACK_AGE_MAX - (tick - track->tick) : SAFE_TICKS_MAX;
+    return (uint32_t)clamp_i64((int64_t)ticks, 0, (int64_t)min_u64(life_ticks, SAFE_TICKS_MAX));
+}
+
 fit_verdict_t fit_judge(const fit_t *fit, const track_t *track, uint64_t tick, uint32_t step_hz,
                         tolerance_t tolerance, int32_t slack)
 {
@@ -97,10 +152,7 @@ fit_verdict_t fit_judge(const fit_t *fit, const track_t *track, uint64_t tick, u
         return FIT_BROKEN;
 
     int64_t time = track_time(track, tick, step_hz);
-    vec3_t at = track->travels ? track_position(track, time) : track->position_mm;
-    double dx = (double)at.x - pose->position_mm.x, dy = (double)at.y - pose->position_mm.y,
-           dz = (double)at.z - pose->position_mm.z;
-    double error2 = dx * dx + dy * dy + dz * dz;
+    double error2 = distance2(track_position(track, time), pose->position_mm);
     double limit2 = (double)tolerance.position_mm * tolerance.position_mm;
     int32_t angle = angle_error(fit, track, time);
     if (error2 > limit2 * slack * slack || angle > tolerance.angle * slack) return FIT_BROKEN;
@@ -134,8 +186,8 @@ static float length2(ground_t vector)
 // What is left of the rotation once the yaw is taken out, as a rotation vector.
 static void fit_tilt(quat16_t q, uint16_t yaw, track_t *track)
 {
-    ground_t axis = turned((ground_t){q.x, q.z}, (uint16_t)-(yaw / 2));
-    float w = turned((ground_t){q.y, q.w}, (uint16_t)-(yaw / 2)).z;
+    ground_t axis = turned((ground_t){q.x, q.z}, (uint16_t) - (yaw / 2));
+    float w = turned((ground_t){q.y, q.w}, (uint16_t) - (yaw / 2)).z;
     float sine = sqrtf(length2(axis));
     float angle = copysignf(2000 * atan2f(sine, fabsf(w)) * ANGLE_PER_MRAD, w);
     set_field(track, TRACK_TILT_X, angle * axis.x / sine);

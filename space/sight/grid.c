@@ -20,7 +20,8 @@ grid_t grid_make(uint32_t radius_mm)
 void grid_free(grid_t *grid)
 {
     free(grid->starts.items);
-    free(grid->marks.items);
+    free(grid->spots.items);
+    free(grid->indexes.items);
     free(grid->unsorted.items);
 }
 
@@ -33,7 +34,8 @@ void grid_begin(grid_t *grid, size_t capacity)
     ARRAY_RESERVE(grid->starts, grid->starts.count);
     memset(grid->starts.items, 0, grid->starts.count * sizeof *grid->starts.items);
     ARRAY_RESERVE(grid->unsorted, capacity + 1);
-    ARRAY_RESERVE(grid->marks, capacity + 1);
+    ARRAY_RESERVE(grid->spots, capacity + SPOT_LANES);
+    ARRAY_RESERVE(grid->indexes, capacity + SPOT_LANES);
     grid->unsorted.count = 0;
 }
 
@@ -44,10 +46,11 @@ void grid_sort(grid_t *grid)
     uint32_t total = 0;
     for (size_t i = 0; i < grid->starts.count; i++) starts[i] = total += starts[i];
     for (size_t i = grid->unsorted.count; i-- > 0;) {
-        unsorted_mark_t point = grid->unsorted.items[i];
-        grid->marks.items[--starts[point.bucket]] = point.mark;
+        mark_t mark = grid->unsorted.items[i];
+        uint32_t place = --starts[mark.bucket];
+        grid->spots.items[place] = mark.spot;
+        grid->indexes.items[place] = mark.index;
     }
-    grid->marks.count = total;
 }
 
 static uint32_t cells_across(int64_t centre_mm, int64_t radius_mm, unsigned shift, uint32_t most)

@@ -1,28 +1,26 @@
 // Points sorted by cell, so that the cells of a row are one run of memory.
 //
 // The table wraps around in both directions and is sized to the number of points, so empty ground
-// costs nothing. Distant cells and other maps can share a bucket: callers check what they are given.
+// costs nothing. Distant cells and other maps can share a bucket: callers check what they are
+// given.
 #pragma once
 
 #include "base/memory.h"
 #include "base/vec3.h"
+#include "space/sight/spots.h"
 
 typedef struct {
-    int32_t x_mm, z_mm;
-    uint32_t index;
+    spot_t spot;
+    uint32_t index, bucket;
 } mark_t;
-
-typedef struct {
-    mark_t mark;
-    uint32_t bucket;
-} unsorted_mark_t;
 
 typedef struct {
     unsigned row_shift, column_shift; // A cell's sides, as powers of two.
     uint32_t rows, columns;           // Powers of two.
     ARRAY(uint32_t) starts;
-    ARRAY(mark_t) marks;
-    ARRAY(unsorted_mark_t) unsorted;
+    ARRAY(spot_t) spots; // These two are sorted alike, and can be read SPOT_LANES past their end.
+    ARRAY(uint32_t) indexes;
+    ARRAY(mark_t) unsorted;
 } grid_t;
 
 // An empty grid, with cells that suit searches of this radius.
@@ -39,18 +37,18 @@ static inline uint32_t grid_row(const grid_t *grid, uint32_t map, int64_t z_mm)
     return (uint32_t)(z_mm >> grid->row_shift) + map * 37;
 }
 
-static inline void grid_add(grid_t *grid, uint32_t map, mark_t mark)
+static inline void grid_add(grid_t *grid, uint32_t map, vec3_t at_mm, spot_t spot, uint32_t index)
 {
-    uint32_t row = grid_row(grid, map, mark.z_mm) & (grid->rows - 1);
-    uint32_t column = (uint32_t)(mark.x_mm >> grid->column_shift) & (grid->columns - 1);
+    uint32_t row = grid_row(grid, map, at_mm.z) & (grid->rows - 1);
+    uint32_t column = (uint32_t)(at_mm.x >> grid->column_shift) & (grid->columns - 1);
     uint32_t bucket = row * grid->columns + column;
     grid->starts.items[bucket]++;
-    grid->unsorted.items[grid->unsorted.count++] = (unsorted_mark_t){mark, bucket};
+    grid->unsorted.items[grid->unsorted.count++] = (mark_t){spot, index, bucket};
 }
 
-// The runs of marks that cover a square. No mark comes twice.
+// The runs of points that cover a square. No point comes twice.
 typedef struct {
-    const mark_t *begin, *end;
+    uint32_t begin, end;
     uint32_t row, rows_left, column, width;
     bool wrapped; // The next run is the rest of this row, from the table's first column.
 } grid_search_t;
@@ -68,8 +66,8 @@ static inline bool grid_next(const grid_t *grid, grid_search_t *search)
         last -= grid->columns;
     }
     search->wrapped = last > grid->columns;
-    search->begin = grid->marks.items + starts[first];
-    search->end = grid->marks.items + starts[search->wrapped ? grid->columns : last];
+    search->begin = starts[first];
+    search->end = starts[search->wrapped ? grid->columns : last];
     search->row += !search->wrapped;
     search->rows_left -= !search->wrapped;
     return true;

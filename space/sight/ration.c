@@ -13,10 +13,10 @@
 #include "space/sight/scene.h"
 
 enum {
-    GAP_BITS = 5,            // A guess. The viewer's credit settles the difference afterwards.
+    GAP_BITS = 5, // A guess. The viewer's credit settles the difference afterwards.
     HOLD_BITS = GAP_BITS + RECORD_HOLD + 1,
     LEAVE_BITS = GAP_BITS + RECORD_LEAVE + 1,
-    HORIZON_MARGIN_MM = 3000,
+    HORIZON_MARGIN_MM = 1500,
     RADIX = 256,
 };
 
@@ -39,8 +39,8 @@ static bool has_news(const task_t *task)
 static int64_t refusal_bits(const viewer_t *viewer, const task_t *task)
 {
     if (task->needs == NEED_LEAVE) return LEAVE_BITS;
-    bool must_hold = (task->needs & NEED_TRACK) &&
-                     viewer->listings.items[task->place].version != VERSION_STALE;
+    bool must_hold =
+        (task->needs & NEED_TRACK) && viewer->listings.items[task->place].version != VERSION_STALE;
     return must_hold ? HOLD_BITS : 0;
 }
 
@@ -71,7 +71,7 @@ static void sort_by_digit(const uint32_t *from, uint32_t *to, size_t count, cons
 static void sort_by_distance(sight_t *sight)
 {
     size_t count = sight->order.count = sight->tasks.count;
-    uint32_t *keys = sight->picked.items;
+    uint32_t *keys = sight->keys.items;
     for (uint32_t i = 0; i < count; i++) {
         sight->order.items[i] = i;
         memcpy(&keys[i], &sight->tasks.items[i].distance2, sizeof *keys);
@@ -103,7 +103,8 @@ static task_t *find_victim(plan_t *plan, const task_t *newcomer)
 
 static void evict(plan_t *plan, task_t *victim)
 {
-    plan->left_bits += victim->granted ? victim->bit_count + GAP_BITS : refusal_bits(plan->viewer, victim);
+    plan->left_bits +=
+        victim->granted ? victim->bit_count + GAP_BITS : refusal_bits(plan->viewer, victim);
     plan->left_bits -= LEAVE_BITS;
     victim->needs = NEED_LEAVE;
     victim->granted = false;
@@ -121,7 +122,8 @@ static bool offer(plan_t *plan, task_t *task, int64_t floor_bits)
     compose(plan->sight, plan->viewer, task);
     int64_t cost_bits = task->bit_count + GAP_BITS - refusal_bits(plan->viewer, task);
     // A record that is too large for the smallest share might never fit, so it may overdraw.
-    if (plan->left_bits - cost_bits < floor_bits && cost_bits <= plan->budget_bits / 8) return false;
+    if (plan->left_bits - cost_bits < floor_bits && cost_bits <= plan->budget_bits / 8)
+        return false;
 
     if (victim) evict(plan, victim);
     plan->left_bits -= cost_bits;
@@ -159,8 +161,9 @@ static void offer_overdue(plan_t *plan, int64_t share_bits)
     sight_t *sight = plan->sight;
     int64_t floor_bits = floor_after(plan, share_bits);
     int64_t patience = min_i64(sight->world->rules.snapshot_hz, UINT8_MAX);
-    uint32_t *keys = sight->picked.items;
-    for (size_t i = 0; i < sight->tasks.count; i++) keys[i] = UINT8_MAX - sight->tasks.items[i].waited;
+    uint32_t *keys = sight->keys.items;
+    for (size_t i = 0; i < sight->tasks.count; i++)
+        keys[i] = UINT8_MAX - sight->tasks.items[i].waited;
     sort_by_digit(sight->order.items, sight->sorting.items, sight->order.count, keys, 0);
     for (size_t i = 0; i < sight->order.count; i++) {
         task_t *task = &sight->tasks.items[sight->sorting.items[i]];
@@ -192,25 +195,27 @@ static void share_out(plan_t *plan)
     offer_nearest(plan, plan->left_bits);
 }
 
-bool ration(sight_t *sight, viewer_t *viewer, size_t staying, int64_t budget_bits)
+bool ration(sight_t *sight, viewer_t *viewer, census_t census, int64_t budget_bits)
 {
-    bool was_narrowed = viewer->horizon_mm < viewer->leave_mm;
-    viewer->horizon_mm = viewer->leave_mm;
-    size_t newcomers = 0;
-    while (newcomers < sight->tasks.count &&
-           sight->tasks.items[sight->tasks.count - 1 - newcomers].needs == NEED_ENTER)
-        newcomers++;
-    if (staying + newcomers <= sight->world->view_cap && grant_all(sight, viewer, budget_bits))
-        return was_narrowed && staying + newcomers < sight->world->view_cap;
+    size_t size = census.staying + census.newcomers, cap = sight->world->view_cap;
+    bool all_granted = size <= cap && grant_all(sight, viewer, budget_bits);
+    viewer->complete = all_granted && !census.narrowed;
+    viewer->horizon_mm =
+        census.narrowed ? min_i64(2 * viewer->horizon_mm, viewer->leave_mm) : viewer->leave_mm;
+    if (all_granted) {
+        sight->counters.capped += size == cap;
+        return census.narrowed && size < cap;
+    }
 
-    plan_t plan = {sight, viewer, budget_bits, budget_bits, staying, sight->tasks.count};
+    plan_t plan = {sight, viewer, budget_bits, budget_bits, census.staying, sight->tasks.count};
     for (size_t i = 0; i < sight->tasks.count; i++)
         plan.left_bits -= refusal_bits(viewer, &sight->tasks.items[i]);
     sort_by_distance(sight);
     share_out(&plan);
 
     const task_t *kept_out = first_kept_out(&plan);
-    if (kept_out) viewer->horizon_mm = (int64_t)(1.5f * sqrtf(kept_out->distance2)) + HORIZON_MARGIN_MM;
+    if (kept_out)
+        viewer->horizon_mm = (int64_t)(1.1f * sqrtf(kept_out->distance2)) + HORIZON_MARGIN_MM;
     sight->counters.capped += is_full(&plan);
-    return !is_full(&plan) && (kept_out || was_narrowed);
+    return !is_full(&plan) && (kept_out || census.narrowed);
 }

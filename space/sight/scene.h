@@ -1,8 +1,9 @@
 // The state that the files of this module share.
 //
 // Each subject has a track for each distance tier and each phase, a phase being the ticks on which
-// one share of the viewers is written. A track is judged only on its own phase's ticks, so it changes
-// at most once between two snapshots. The change is encoded then, and each viewer copies the bits.
+// one share of the viewers is written. A track is judged only on its own phase's ticks, so it
+// changes at most once between two snapshots. The change is encoded then, and each viewer copies
+// the bits.
 #pragma once
 
 #include "base/idmap.h"
@@ -11,22 +12,36 @@
 #include "space/sight/sight.h"
 #include "wire/records.h"
 
-enum { TIERS = TRACK_GRAINS };
+enum {
+    TIERS = TRACK_GRAINS,
+    // A subject has a spot for each tier, flagged when the holders of that track have news, and one
+    // more that is always flagged, for the viewers that owe their clients something.
+    SLOTS = TIERS + 1,
+    SLOT_WAITING = TIERS,
+    // A subject that moves further in a tick is flagged in the grid, as is one that appears.
+    STRIDE_MAX_MM = 500,
+    CACHE_LINE = 64,
+};
 
 // Versions count up within a subject, over all its tracks, so equal versions mean equal tracks.
-enum { VERSION_NONE = 0 }; // Of a track that nobody holds, and that is not kept up.
+enum { VERSION_NONE = 0 };       // Of a track that nobody holds, and that is not kept up.
 #define VERSION_STALE UINT32_MAX // Of what a viewer holds while its update is put off.
 
 typedef struct {
-    track_t track;
+    uint64_t judged_tick;
     uint32_t version;
     uint32_t holders;
+    uint32_t look_version; // The last that its holders were flagged for.
+    uint8_t safe_ticks;    // After `judged_tick`, if the subject has been calm since.
+    uint8_t course_bits;   // Zero if `course` is not known yet, or does not fit.
+    uint64_t course;       // As record_put_course() writes it.
+    track_t track;
 } shared_track_t;
 
-// All that a viewer needs to read of a subject about which there is no news.
+// What a viewer reads of a subject that its spot has not ruled out.
 typedef struct {
     int32_t x_mm, z_mm;
-    uint32_t look_version;    // Also changes with `realm`.
+    uint32_t look_version;    // Also changes with `realm`, and with a leap.
     uint32_t versions[TIERS]; // Of this phase's tracks.
     uint32_t changes[TIERS];  // Where this tick's change_t are in `records`, or zero.
     uint32_t realm;           // The map plus one, or zero for a subject that cannot be seen.
@@ -42,7 +57,8 @@ struct subject {
     uint32_t index, map;
     bool present; // Not removed. A removed subject lives on until no viewer lists it.
     bool placed, hidden;
-    bool filed, strayed; // Whether it is in the grid, and whether it has gone far from there.
+    bool filed, strayed;  // Whether it is in the grid, and whether it has gone far from there.
+    uint8_t sudden_ticks; // For which it stays flagged in the grid.
     uint32_t version;
     uint32_t listings; // By viewers.
     uint64_t entity;
@@ -64,16 +80,29 @@ typedef struct {
     uint8_t waited; // Snapshots for which its news has been put off.
 } listing_t;
 
+typedef ARRAY(uint32_t) indexes_t;
+
+// Viewers are written in much the same order each time, so each remembers where the next one's
+// memory was, to have it fetched meanwhile. These are hints, which may dangle and are never
+// followed.
+typedef struct {
+    const void *viewer, *self, *slots;
+} successor_t;
+
 struct viewer {
+    successor_t successor;
     subject_t *self;
+    indexes_t slots;           // The one spot to watch for each listing.
     ARRAY(listing_t) listings; // In the order of the client's list.
     int64_t enter_mm, leave_mm;
     int64_t horizon_mm; // Newcomers beyond it had no chance under the last snapshot's budget.
     vec3_t anchor_mm;
     int64_t credit_bytes, loan_bytes;
-    uint64_t written_tick, writes;
+    uint64_t written_tick, written_advance, writes;
+    vec3_t written_mm;
     uint32_t realm;
     bool linger, filling;
+    bool complete; // The last snapshot left out nobody within the enter radius.
 };
 
 enum {
@@ -95,29 +124,33 @@ typedef struct {
 } task_t;
 
 typedef ARRAY(shared_track_t) shared_tracks_t;
-typedef ARRAY(uint32_t) indexes_t;
 
 struct sight {
     const world_t *world;
     sight_counters_t counters;
-    uint64_t tick;
-    uint32_t phase, phase_count;
+    uint64_t tick, advances;
+    uint64_t repeated_advance; // The last that did not bring a later tick.
+    uint32_t phase, phase_count, overload;
 
     // By a subject's index.
     ARRAY(subject_t *) subjects;
     ARRAY(beacon_t) beacons;
+    ARRAY(spot_t) spots;     // SLOTS to a subject.
     ARRAY(uint16_t) stamps;  // Equal to `stamp` for the subjects that the current viewer lists.
     shared_tracks_t *tracks; // For each phase, TIERS to a subject.
     uint16_t stamp;
+    viewer_t *last_written;
 
     indexes_t free_indexes;
     idmap_t departed; // Removed subjects that are still listed, by entity.
     grid_t grid;
     indexes_t strays;
 
-    buffer_t records; // This tick's changes, and after them the current viewer's own records.
+    buffer_t records;    // This tick's changes, and after them the current viewer's own records.
     ARRAY(task_t) tasks; // The current viewer's: listings in their order, and then newcomers.
-    indexes_t picked, order, sorting;
+    indexes_t keys, order, sorting;
+    ARRAY(int32_t) measures; // By listing: the rough distance.
+    ARRAY(uint64_t) masks;   // A bit for each listing that is to be examined.
 };
 
 static inline shared_track_t *shared_track(const sight_t *sight, uint32_t phase, uint32_t index,
@@ -126,21 +159,52 @@ static inline shared_track_t *shared_track(const sight_t *sight, uint32_t phase,
     return &sight->tracks[phase].items[index * TIERS + tier];
 }
 
+static inline void flag_all_slots(sight_t *sight, uint32_t index)
+{
+    for (unsigned slot = 0; slot < SLOTS; slot++)
+        sight->spots.items[index * SLOTS + slot] = SPOT_FLAG;
+}
+
+// Makes a listing hold no track.
+static inline void listing_release(sight_t *sight, listing_t *listing)
+{
+    if (listing->version != VERSION_STALE)
+        shared_track(sight, listing->phase, listing->index, listing->tier)->holders--;
+    listing->version = VERSION_STALE;
+}
+
+// Makes a listing hold this phase's track of a tier, which must be current.
+static inline void listing_take(sight_t *sight, viewer_t *viewer, size_t place, unsigned tier)
+{
+    listing_t *listing = &viewer->listings.items[place];
+    if (listing->version == VERSION_STALE || listing->tier != tier ||
+        listing->phase != sight->phase) {
+        listing_release(sight, listing);
+        listing->tier = (uint8_t)tier;
+        listing->phase = (uint16_t)sight->phase;
+        shared_track(sight, sight->phase, listing->index, tier)->holders++;
+    }
+    listing->version = sight->beacons.items[listing->index].versions[tier];
+    viewer->slots.items[place] = listing->index * SLOTS + tier;
+}
+
 // subjects.c: the end of one viewer's listing.
 void subject_unlist(sight_t *sight, subject_t *subject);
 
 // tracks.c: this phase's track, brought up to date if nobody was holding it.
-const track_t *tracks_current(sight_t *sight, uint32_t index, unsigned tier);
+shared_track_t *tracks_current(sight_t *sight, uint32_t index, unsigned tier);
 
-// survey.c: fills `tasks`. Returns how many listings stay in view.
-size_t survey(sight_t *sight, viewer_t *viewer);
-// Makes a listing hold this phase's track of a tier, or none.
-void listing_take(sight_t *sight, listing_t *listing, unsigned tier);
-void listing_release(sight_t *sight, listing_t *listing);
+typedef struct {
+    size_t staying, newcomers;
+    bool narrowed; // There may be more newcomers further out.
+} census_t;
+
+// survey.c: fills `tasks`.
+census_t survey(sight_t *sight, viewer_t *viewer);
 
 // compose.c: gives a task its bits.
 void compose(sight_t *sight, const viewer_t *viewer, task_t *task);
 
 // ration.c: grants the tasks that fit the budget and the cap. Returns whether the budget kept any
 // newcomer out of a view that has room.
-bool ration(sight_t *sight, viewer_t *viewer, size_t staying, int64_t budget_bits);
+bool ration(sight_t *sight, viewer_t *viewer, census_t census, int64_t budget_bits);

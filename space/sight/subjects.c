@@ -33,10 +33,11 @@ void sight_destroy(sight_t **sight)
     if (!self) return;
     for (size_t i = 0; i < self->subjects.count; i++) subject_free(self->subjects.items[i]);
     for (uint32_t phase = 0; phase < self->phase_count; phase++) free(self->tracks[phase].items);
-    void *arrays[] = {self->subjects.items,     self->beacons.items, self->stamps.items,
-                      self->free_indexes.items, self->strays.items,  self->tasks.items,
-                      self->picked.items,       self->order.items,   self->sorting.items,
-                      self->tracks};
+    void *arrays[] = {
+        self->subjects.items, self->beacons.items, self->stamps.items,   self->free_indexes.items,
+        self->strays.items,   self->tasks.items,   self->keys.items,     self->order.items,
+        self->sorting.items,  self->spots.items,   self->measures.items, self->masks.items,
+        self->tracks};
     for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
     idmap_free(&self->departed);
     grid_free(&self->grid);
@@ -57,6 +58,7 @@ static uint32_t take_index(sight_t *sight)
     size_t count = sight->subjects.count;
     ARRAY_RESERVE(sight->beacons, count);
     ARRAY_RESERVE(sight->stamps, count);
+    ARRAY_RESERVE(sight->spots, count * SLOTS);
     for (uint32_t phase = 0; phase < sight->phase_count; phase++)
         ARRAY_RESERVE(sight->tracks[phase], count * TIERS);
     return (uint32_t)count - 1;
@@ -101,6 +103,7 @@ void sight_remove(sight_t *sight, subject_t *subject)
     beacon_t *beacon = &sight->beacons.items[subject->index];
     beacon->realm = 0;
     beacon->look_version++;
+    flag_all_slots(sight, subject->index);
     if (subject->listings)
         idmap_put(&sight->departed, subject->entity, subject);
     else
@@ -144,7 +147,7 @@ void sight_move(sight_t *sight, subject_t *subject, uint32_t map, const pose_t *
         subject->strayed = true;
         *ARRAY_ADD(sight->strays) = subject->index;
     }
-    subject->fit.pose = *pose;
+    fit_set_pose(&subject->fit, pose);
     subject->map = map;
     subject->placed = true;
 }
@@ -160,14 +163,14 @@ size_t sight_nearby(const sight_t *sight, uint32_t map, vec3_t centre_mm, uint32
                     void **owners, size_t capacity)
 {
     size_t count = 0;
-    int64_t reach_mm = (int64_t)radius_mm + STRAY_MM;
+    int64_t reach_mm = (int64_t)radius_mm + STRAY_MM + SPOT_ERROR_MM;
+    spot_t centre = spot_at(centre_mm.x, centre_mm.z);
     grid_search_t search = grid_search(&sight->grid, map, centre_mm, reach_mm);
     while (grid_next(&sight->grid, &search)) {
-        for (const mark_t *mark = search.begin; mark < search.end && count < capacity; mark++) {
-            if (llabs((int64_t)mark->x_mm - centre_mm.x) > reach_mm ||
-                llabs((int64_t)mark->z_mm - centre_mm.z) > reach_mm)
-                continue;
-            const subject_t *subject = sight->subjects.items[mark->index];
+        for (uint32_t i = search.begin; i < search.end && count < capacity; i++) {
+            lanes_t away2 = spots_measure(lanes_load(&sight->grid.spots.items[i]), centre);
+            if (away2[0] > spot_distance2(reach_mm)) continue;
+            const subject_t *subject = sight->subjects.items[sight->grid.indexes.items[i]];
             if (subject && !subject->strayed && is_within(subject, map, centre_mm, radius_mm))
                 owners[count++] = subject->owner;
         }

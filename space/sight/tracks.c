@@ -5,11 +5,13 @@
 
 enum { DEGREE = 182, OVERLOAD_MAX = 3, PREFETCH_AHEAD = 6 };
 
-static const tolerance_t TOLERANCES[TIERS] = {{30, 4 * DEGREE}, {100, 8 * DEGREE}, {300, 15 * DEGREE}};
+static const tolerance_t TOLERANCES[TIERS] = {
+    {30, 4 * DEGREE}, {100, 8 * DEGREE}, {300, 15 * DEGREE}};
 
 // An overloaded space lets far tracks drift this many times further. Unlike leaving records out,
 // that saves work for every viewer at once, and the error stays bounded.
-static const int32_t SLACKS[OVERLOAD_MAX + 1][TIERS] = {{1, 1, 1}, {1, 1, 3}, {1, 3, 6}, {1, 8, 10}};
+static const int32_t SLACKS[OVERLOAD_MAX + 1][TIERS] = {
+    {1, 1, 1}, {1, 1, 3}, {1, 3, 6}, {1, 8, 10}};
 
 static uint32_t next_version(subject_t *subject)
 {
@@ -26,6 +28,7 @@ static bool rests_alike(const track_t *a, const track_t *b)
 static void renew(sight_t *sight, subject_t *subject, unsigned tier, shared_track_t *shared)
 {
     track_t *track = &shared->track;
+    shared->course_bits = shared->safe_ticks = 0;
     fit_track(&subject->fit, &sight->world->rules, sight->tick, (uint8_t)tier, TOLERANCES[tier],
               track);
     if (!track_is_still(track)) {
@@ -47,7 +50,8 @@ static uint32_t renew_with_change(sight_t *sight, subject_t *subject, unsigned t
     renew(sight, subject, tier, shared);
 
     size_t offset = sight->records.size;
-    uint8_t *start = buffer_extend(&sight->records, sizeof(change_t) + RECORD_TRACK_SIZE_MAX + BITS_SLACK);
+    uint8_t *start =
+        buffer_extend(&sight->records, sizeof(change_t) + RECORD_TRACK_SIZE_MAX + BITS_SLACK);
     uint8_t *bits = start + sizeof(change_t);
     bit_writer_t writer = {.next = bits};
     record_put_operation(&writer, RECORD_CHANGE);
@@ -59,7 +63,7 @@ static uint32_t renew_with_change(sight_t *sight, subject_t *subject, unsigned t
     return (uint32_t)offset;
 }
 
-const track_t *tracks_current(sight_t *sight, uint32_t index, unsigned tier)
+shared_track_t *tracks_current(sight_t *sight, uint32_t index, unsigned tier)
 {
     shared_track_t *shared = shared_track(sight, sight->phase, index, tier);
     uint32_t *version = &sight->beacons.items[index].versions[tier];
@@ -67,44 +71,80 @@ const track_t *tracks_current(sight_t *sight, uint32_t index, unsigned tier)
         renew(sight, sight->subjects.items[index], tier, shared);
         *version = shared->version;
     }
-    return &shared->track;
+    return shared;
 }
 
-static void keep_up(sight_t *sight, subject_t *subject, beacon_t *beacon, const int32_t *slacks)
+// Returns whether the track has changed.
+static bool judge(sight_t *sight, subject_t *subject, unsigned tier, shared_track_t *shared)
 {
     uint32_t step_hz = (uint32_t)sight->world->rules.movement.step_hz;
-    for (unsigned tier = 0; tier < TIERS; tier++) {
-        beacon->versions[tier] = VERSION_NONE;
-        beacon->changes[tier] = 0;
-        if (!subject->listings) continue;
-        shared_track_t *shared = shared_track(sight, sight->phase, subject->index, tier);
-        if (!shared->holders) continue;
+    fit_verdict_t verdict = fit_judge(&subject->fit, &shared->track, sight->tick, step_hz,
+                                      TOLERANCES[tier], SLACKS[sight->overload][tier]);
+    shared->judged_tick = sight->tick;
+    shared->safe_ticks = 0;
+    if (verdict == FIT_GOOD)
+        shared->safe_ticks = (uint8_t)fit_safe_ticks(&subject->fit, &shared->track, sight->tick,
+                                                     step_hz, TOLERANCES[tier]);
+    else if (verdict == FIT_DRIFTED)
+        sight->counters.deferred += shared->holders;
+    else
+        sight->beacons.items[subject->index].changes[tier] =
+            renew_with_change(sight, subject, tier, shared);
+    return verdict == FIT_BROKEN;
+}
 
-        fit_verdict_t verdict = fit_judge(&subject->fit, &shared->track, sight->tick, step_hz,
-                                          TOLERANCES[tier], slacks[tier]);
-        if (verdict == FIT_BROKEN)
-            beacon->changes[tier] = renew_with_change(sight, subject, tier, shared);
-        else if (verdict == FIT_DRIFTED)
-            sight->counters.deferred += shared->holders;
+// Flags the slots whose holders have news.
+static void keep_up(sight_t *sight, subject_t *subject, spot_t *slots)
+{
+    beacon_t *beacon = &sight->beacons.items[subject->index];
+    shared_track_t *shared = shared_track(sight, sight->phase, subject->index, 0);
+    uint64_t tick = sight->tick, calm_since_tick = subject->fit.calm_since_tick;
+    for (unsigned tier = 0; tier < TIERS; tier++, shared++) {
+        if (!shared->holders) continue;
+        bool safe = calm_since_tick < shared->judged_tick &&
+                    tick - shared->judged_tick <= shared->safe_ticks;
+        bool news = !safe && judge(sight, subject, tier, shared);
+        slots[tier] |= news || shared->look_version != beacon->look_version;
+        shared->look_version = beacon->look_version;
         beacon->versions[tier] = shared->version;
     }
 }
 
-static void file(sight_t *sight, subject_t *subject, beacon_t *beacon)
+// Returns the subject's spot.
+static spot_t file(sight_t *sight, subject_t *subject)
 {
+    beacon_t *beacon = &sight->beacons.items[subject->index];
     vec3_t position = subject->fit.pose.position_mm;
-    beacon->x_mm = position.x;
-    beacon->z_mm = position.z;
     uint32_t realm = subject->hidden ? 0 : subject->map + 1;
-    beacon->look_version += realm != beacon->realm;
-    beacon->realm = realm;
-    grid_add(&sight->grid, subject->map, (mark_t){position.x, position.z, subject->index});
+    int64_t stride2 = vec3_ground_distance2(position, (vec3_t){beacon->x_mm, 0, beacon->z_mm});
+    if (realm != beacon->realm || stride2 > (int64_t)STRIDE_MAX_MM * STRIDE_MAX_MM)
+        subject->sudden_ticks = (uint8_t)sight->phase_count;
+    // Spots wrap, so a long leap could go unnoticed.
+    uint32_t look_version = beacon->look_version + (realm != beacon->realm || subject->strayed);
+    *beacon = (beacon_t){position.x, position.z, look_version, .realm = realm};
+
+    spot_t spot = spot_at(position.x, position.z);
+    bool sudden = subject->sudden_ticks > 0;
+    subject->sudden_ticks -= sudden;
+    grid_add(&sight->grid, subject->map, position, spot | sudden, subject->index);
+    return spot;
+}
+
+static void advance_subject(sight_t *sight, subject_t *subject, uint32_t elapsed_ticks)
+{
+    fit_observe(&subject->fit, &sight->world->rules, sight->tick, elapsed_ticks);
+    spot_t spot = file(sight, subject);
+    spot_t *slots = &sight->spots.items[subject->index * SLOTS];
+    for (unsigned slot = 0; slot < SLOTS; slot++) slots[slot] = spot | (slot == SLOT_WAITING);
+    if (subject->listings) keep_up(sight, subject, slots);
 }
 
 void sight_advance(sight_t *sight, uint64_t tick, uint32_t overload)
 {
     uint32_t elapsed_ticks = (uint32_t)min_u64(tick - sight->tick, UINT16_MAX);
-    const int32_t *slacks = SLACKS[min_u64(overload, OVERLOAD_MAX)];
+    sight->overload = (uint32_t)min_u64(overload, OVERLOAD_MAX);
+    sight->advances++;
+    if (tick == sight->tick) sight->repeated_advance = sight->advances;
     sight->tick = tick;
     sight->phase = (uint32_t)(tick % sight->phase_count);
     sight->strays.count = 0;
@@ -114,17 +154,16 @@ void sight_advance(sight_t *sight, uint64_t tick, uint32_t overload)
     size_t count = sight->subjects.count;
     grid_begin(&sight->grid, count);
     for (size_t i = 0; i < count; i++) {
-        const char *ahead = (const char *)sight->subjects.items[min_u64(i + PREFETCH_AHEAD, count - 1)];
-        for (size_t line = 0; ahead && line < 3; line++) __builtin_prefetch(ahead + 64 * line);
+        const char *ahead =
+            (const char *)sight->subjects.items[min_u64(i + PREFETCH_AHEAD, count - 1)];
+        for (size_t line = 0; ahead && line < 4; line++)
+            __builtin_prefetch(ahead + CACHE_LINE * line);
 
         subject_t *subject = sight->subjects.items[i];
         if (!subject) continue;
+        if (subject->placed) advance_subject(sight, subject, elapsed_ticks);
         subject->strayed = false;
         subject->filed = subject->placed;
-        if (!subject->placed) continue;
-        fit_observe(&subject->fit, &sight->world->rules, elapsed_ticks);
-        file(sight, subject, &sight->beacons.items[i]);
-        keep_up(sight, subject, &sight->beacons.items[i], slacks);
     }
     grid_sort(&sight->grid);
 }

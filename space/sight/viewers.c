@@ -7,6 +7,7 @@
 
 enum {
     ANCHOR_DRIFT_MM = 16000,
+    LISTINGS_AT_FIRST = 250,
     RESTART_LOAN_SNAPSHOTS = 2,
     GAP_SIZE_MAX = 6,   // Bytes of a gap, and of a leave or a hold after it.
     FILLING_MAX_S = 20, // After which a client lets go of what a restart has not named.
@@ -22,6 +23,10 @@ viewer_t *sight_open(sight_t *sight, subject_t *self, uint32_t range_mm, bool li
     viewer->horizon_mm = viewer->leave_mm;
     viewer->linger = linger;
     viewer->filling = true;
+    // Room for any ordinary view, so that it never grows in mid-game.
+    size_t room = min_u64(sight->world->view_cap, LISTINGS_AT_FIRST);
+    ARRAY_RESERVE(viewer->listings, room);
+    ARRAY_RESERVE(viewer->slots, room + SPOT_LANES);
     return viewer;
 }
 
@@ -34,8 +39,10 @@ static void unlist(sight_t *sight, listing_t *listing)
 void sight_close(sight_t *sight, viewer_t *viewer)
 {
     if (!viewer) return;
+    if (sight->last_written == viewer) sight->last_written = NULL;
     for (size_t i = 0; i < viewer->listings.count; i++) unlist(sight, &viewer->listings.items[i]);
     free(viewer->listings.items);
+    free(viewer->slots.items);
     free(viewer);
 }
 
@@ -47,7 +54,7 @@ size_t sight_view_size(const viewer_t *viewer)
 bool sight_sees(const viewer_t *viewer, const subject_t *subject)
 {
     for (size_t i = 0; i < viewer->listings.count; i++)
-        if (viewer->listings.items[i].index == subject->index) return true;
+        if (viewer->slots.items[i] / SLOTS == subject->index) return true;
     return false;
 }
 
@@ -71,13 +78,13 @@ static void earn_credit(const sight_t *sight, viewer_t *viewer, size_t other_byt
     }
     // The rest of the snapshot cannot take the view's last quarter.
     viewer->credit_bytes -= (int64_t)min_u64(other_bytes, (uint64_t)allowance * 3 / 4);
-    viewer->written_tick = sight->tick;
 }
 
 static bool move_anchor(viewer_t *viewer)
 {
     vec3_t here = viewer->self->fit.pose.position_mm;
-    if (vec3_ground_distance2(here, viewer->anchor_mm) < (int64_t)ANCHOR_DRIFT_MM * ANCHOR_DRIFT_MM &&
+    if (vec3_ground_distance2(here, viewer->anchor_mm) <
+            (int64_t)ANCHOR_DRIFT_MM * ANCHOR_DRIFT_MM &&
         llabs((int64_t)here.y - viewer->anchor_mm.y) < ANCHOR_DRIFT_MM / 4)
         return false;
     int32_t mask = -(1 << ANCHOR_SHIFT);
@@ -85,9 +92,10 @@ static bool move_anchor(viewer_t *viewer)
     return true;
 }
 
-static void note_told(sight_t *sight, listing_t *listing, const task_t *task)
+static void note_told(sight_t *sight, viewer_t *viewer, size_t place, const task_t *task)
 {
-    if (task->needs & (NEED_TRACK | NEED_ENTER)) listing_take(sight, listing, task->tier);
+    listing_t *listing = &viewer->listings.items[place];
+    listing_take(sight, viewer, place, task->tier);
     listing->look_version = sight->beacons.items[task->index].look_version;
     listing->waited = 0;
 }
@@ -100,7 +108,7 @@ static uint32_t write_listed(sight_t *sight, viewer_t *viewer, const task_t *tas
     if (task->granted) {
         bits_put_code(writer, task->place - cursor, 0);
         bits_copy(writer, sight->records.data + task->offset, task->bit_count);
-        note_told(sight, listing, task);
+        note_told(sight, viewer, task->place, task);
         sight->counters.records++;
         return task->place + (task->needs & NEED_TRACK ? 1 : 0);
     }
@@ -108,6 +116,7 @@ static uint32_t write_listed(sight_t *sight, viewer_t *viewer, const task_t *tas
     bool leaves = task->needs == NEED_LEAVE;
     if (!leaves) {
         sight->counters.deferred++;
+        viewer->slots.items[task->place] |= SLOT_WAITING;
         listing->waited += listing->waited < UINT8_MAX;
         if (!(task->needs & NEED_TRACK) || listing->version == VERSION_STALE) return cursor;
     }
@@ -117,30 +126,25 @@ static uint32_t write_listed(sight_t *sight, viewer_t *viewer, const task_t *tas
     return task->place + 1;
 }
 
-// Takes out the listings that the first `count` tasks say have left, and keeps the rest in order.
+// Takes out the listings that the first `count` tasks say have left, just as the client does.
 static void drop_leavers(sight_t *sight, viewer_t *viewer, size_t count)
 {
-    listing_t *listings = viewer->listings.items;
-    size_t dropped = 0, from = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = count; i-- > 0;) {
         const task_t *task = &sight->tasks.items[i];
         if (task->needs != NEED_LEAVE) continue;
-        unlist(sight, &listings[task->place]);
-        if (dropped) memmove(&listings[from - dropped], &listings[from], (task->place - from) * sizeof *listings);
-        from = task->place + 1;
-        dropped++;
+        unlist(sight, &viewer->listings.items[task->place]);
+        ARRAY_REMOVE(viewer->listings, task->place);
+        ARRAY_REMOVE(viewer->slots, task->place);
+        sight->counters.leaves++;
     }
-    if (!dropped) return;
-    memmove(&listings[from - dropped], &listings[from], (viewer->listings.count - from) * sizeof *listings);
-    viewer->listings.count -= dropped;
-    sight->counters.leaves += dropped;
 }
 
 static void list_newcomer(sight_t *sight, viewer_t *viewer, const task_t *task)
 {
-    listing_t *listing = ARRAY_ADD(viewer->listings);
-    *listing = (listing_t){.index = task->index, .version = VERSION_STALE};
-    note_told(sight, listing, task);
+    size_t place = viewer->slots.count++;
+    ARRAY_RESERVE(viewer->slots, place + SPOT_LANES);
+    *ARRAY_ADD(viewer->listings) = (listing_t){.index = task->index, .version = VERSION_STALE};
+    note_told(sight, viewer, place, task);
     sight->subjects.items[task->index]->listings++;
     sight->counters.enters++;
 }
@@ -164,19 +168,37 @@ static void write_records(sight_t *sight, viewer_t *viewer, bit_writer_t *writer
     }
 }
 
+static void prefetch(const void *start, size_t size)
+{
+    for (size_t at = 0; start && at < size; at += CACHE_LINE)
+        __builtin_prefetch((const char *)start + at);
+}
+
+static void prefetch_successor(sight_t *sight, viewer_t *viewer)
+{
+    prefetch(viewer->successor.viewer, sizeof *viewer + CACHE_LINE);
+    prefetch(viewer->successor.self, offsetof(subject_t, entity));
+    prefetch(viewer->successor.slots, 6 * CACHE_LINE);
+    if (sight->last_written)
+        sight->last_written->successor = (successor_t){viewer, viewer->self, viewer->slots.items};
+    sight->last_written = viewer;
+}
+
 void sight_write(sight_t *sight, viewer_t *viewer, size_t other_bytes, buffer_t *out)
 {
+    prefetch_successor(sight, viewer);
     bool is_restart = viewer->writes == 0;
     size_t shared_size = sight->records.size;
     earn_credit(sight, viewer, other_bytes);
-    size_t staying = survey(sight, viewer);
+    census_t census = survey(sight, viewer);
 
     record_header_t header = {.linger = viewer->linger};
     header.has_anchor = sight->tasks.count && move_anchor(viewer);
     header.anchor_mm = viewer->anchor_mm;
     int64_t header_bytes = header.has_anchor ? RECORD_HEADER_SIZE_MAX / 2 : 1;
-    bool unfinished = ration(sight, viewer, staying, (viewer->credit_bytes - header_bytes) * 8);
-    viewer->filling &= unfinished && viewer->writes < (uint64_t)FILLING_MAX_S * sight->world->rules.snapshot_hz;
+    bool unfinished = ration(sight, viewer, census, (viewer->credit_bytes - header_bytes) * 8);
+    viewer->filling &=
+        unfinished && viewer->writes < (uint64_t)FILLING_MAX_S * sight->world->rules.snapshot_hz;
     header.filling = viewer->filling;
 
     // Each task copies either a record of its own or one shared change.
@@ -193,6 +215,7 @@ void sight_write(sight_t *sight, viewer_t *viewer, size_t other_bytes, buffer_t 
     out->size = before + size;
     viewer->credit_bytes -= (int64_t)size;
     viewer->writes++;
+    viewer->written_tick = sight->tick;
     sight->counters.restarts += is_restart;
     sight->records.size = shared_size;
 }

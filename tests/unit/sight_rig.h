@@ -1,0 +1,67 @@
+// A space's sight and the views of its clients, joined without a link, and checked against brute
+// force after every snapshot.
+#pragma once
+
+#include "space/sight/sight.h"
+#include "view/view.h"
+
+enum { RIG_ACTORS_MAX = 1100, RIG_STEP_HZ = 30, RIG_PERIOD = 3 };
+
+typedef struct {
+    uint64_t entity;
+    subject_t *subject; // NULL while it is out of the world.
+    pose_t pose;
+    uint32_t map, kind;
+    bool hidden;
+    buffer_t name, public_data, status;
+    double x_mm, y_mm, z_mm, speed_mm_s, heading, turn_rad_s; // For rig_walk().
+
+    // Only for an actor that watches.
+    viewer_t *viewer;
+    view_t *view;
+    uint32_t range_mm;
+    bool restarts, congested, may_linger;
+    bool written; // In the last tick.
+    size_t bytes, snapshot_bytes;
+    uint32_t enters, leaves;
+} actor_t;
+
+typedef struct {
+    world_t *world;
+    sight_t *sight;
+    random_t random;
+    uint64_t seed, tick;
+    uint32_t overload;
+    bool exact; // Neither the budget nor the cap binds, so check sets and tolerances.
+    actor_t actors[RIG_ACTORS_MAX];
+    size_t count;
+    buffer_t bytes;
+} rig_t;
+
+// Sight reads the world as it goes, so the cap and the budget can be set afterwards.
+rig_t *rig_new(uint64_t seed, uint64_t first_tick);
+void rig_destroy(rig_t **rig);
+
+actor_t *rig_add(rig_t *rig, int32_t x_mm, int32_t z_mm);
+void rig_describe(rig_t *rig, actor_t *actor);
+// Puts an actor that was withdrawn back into the world.
+void rig_place(rig_t *rig, actor_t *actor);
+void rig_withdraw(rig_t *rig, actor_t *actor);
+// Opens a viewer, in place of the one that the actor may have. Its client keeps its view.
+void rig_watch(rig_t *rig, actor_t *actor, bool linger);
+// Moves everything to a new sight, as if every player were handed over at once.
+void rig_hand_over(rig_t *rig, bool linger);
+
+// One step along the actor's heading, with the raw differences of input mode.
+void rig_walk(actor_t *actor);
+// Walks with sudden turns, and turns back at the edge of a square around (centre, centre).
+void rig_wander(rig_t *rig, actor_t *actor, int32_t centre_mm, int32_t half_side_mm);
+
+// Moves, advances, and writes to the viewers that are due or have just been opened.
+void rig_tick(rig_t *rig);
+// Ticks until the watcher has had a snapshot, walking every actor that has a speed.
+void rig_snapshot(rig_t *rig, const actor_t *watcher);
+
+double rig_distance_mm(const actor_t *a, const actor_t *b);
+// Fails unless the watcher's entry for the actor is within its tier's tolerance.
+void rig_check_entry(const rig_t *rig, const actor_t *watcher, const actor_t *actor);
