@@ -34,3 +34,9 @@ static inline int64_t divide_nearest(int64_t value, int64_t by)
 {
     return (value < 0 ? value - by / 2 : value + by / 2) / by;
 }
+
+// Division by a positive number, away from zero.
+static inline int64_t divide_outwards(int64_t value, int64_t by)
+{
+    return (value < 0 ? value - by + 1 : value + by - 1) / by;
+}

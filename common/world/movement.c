@@ -65,9 +65,10 @@ static flow_t approach(flow_t from, flow_t to, int64_t change)
     int64_t dx = to.x - from.x;
     int64_t dz = to.z - from.z;
     if (dx * dx + dz * dz <= change * change) return to;
+    // Rounding to the nearest would leave a body that leans on a wall creeping along it for ever.
     int64_t distance = fixed_hypot(dx, dz);
-    return (flow_t){from.x + divide_nearest(dx * change, distance),
-                    from.z + divide_nearest(dz * change, distance)};
+    return (flow_t){from.x + divide_outwards(dx * change, distance),
+                    from.z + divide_outwards(dz * change, distance)};
 }
 
 // What a rate per second comes to in one step, and never nothing unless the rate is.

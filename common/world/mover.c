@@ -15,11 +15,6 @@ typedef struct {
     int64_t x, z;
 } offset_t;
 
-static int64_t divide_outwards(int64_t value, int64_t by)
-{
-    return (value < 0 ? value - by + 1 : value + by - 1) / by;
-}
-
 static offset_t push_from_wall(const mover_t *mover, contact_t contact)
 {
     int64_t x = contact.away_x_mm;

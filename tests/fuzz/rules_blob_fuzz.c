@@ -1,0 +1,39 @@
+// Rules as a server sends them. Whatever is accepted must be safe to play by.
+#include <stdlib.h>
+
+#include "world/region.h"
+#include "world/report.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void play(const rules_t *rules)
+{
+    map_t *map = map_new_flat(rules->maps[0].bounds);
+    body_t body = {0};
+    report_state_t state = {0};
+    vec3_t impulse = {INT32_MAX, INT32_MAX, INT32_MIN};
+    movement_push(&body, impulse);
+    report_allow_push(rules, &state, impulse);
+    for (uint32_t step = 0; step < 4; step++) {
+        body_t before = body;
+        move_input_t input = {.strafe = INT8_MIN, .forward = INT8_MIN, .buttons = step};
+        movement_step(&rules->movement, map, &body, &input, UINT32_MAX);
+        report_check(rules, map, &state, &before, body.position_mm, step, step * 1000);
+        if (!body_is_valid(&body)) abort();
+    }
+    map_destroy(&map);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    rules_t rules;
+    failure_t failure;
+    if (!rules_decode(&rules, (bytes_t){data, size}, &failure)) return 0;
+
+    char name[REGION_NAME_SIZE];
+    uint32_t region;
+    region_name(&rules, region_count(&rules) - 1, name);
+    if (!region_parse(&rules, name, &region) || region != region_count(&rules) - 1) abort();
+    play(&rules);
+    return 0;
+}
