@@ -1,4 +1,5 @@
 add_subdirectory(sight)
 add_subdirectory(planner)
 roam_module(space_core core roam_sight roam_planner roam_cluster)
+roam_module(game game roam_space_core)
 add_subdirectory(shell)

@@ -10,7 +10,13 @@
 
 // The parts of the game that keep state of their own on an entity. See feature.h.
 // The numbers are stored in effects. The probe is for tests and benchmarks that look inside.
-typedef enum { FEATURE_COMBAT, FEATURE_SCRIPT, FEATURE_PROBE, FEATURE_COUNT } feature_id_t;
+typedef enum {
+    FEATURE_COMBAT,
+    FEATURE_NPC,
+    FEATURE_SCRIPT,
+    FEATURE_PROBE,
+    FEATURE_COUNT
+} feature_id_t;
 
 // A report, as a space keeps it.
 typedef struct {

@@ -39,6 +39,11 @@ typedef struct {
     void (*affect)(void *self, entity_t *target, uint64_t sender, bytes_t payload);
     // A Parcel from the same feature on another space.
     void (*parcel)(void *self, node_id_t from, bytes_t data);
+
+    // The directory. `answered` sees the reply to every member_ask(), whoever asked.
+    void (*fill_beat)(void *self, Roam__Beat *beat);
+    void (*beat_answered)(void *self, const Roam__BeatReply *reply);
+    void (*answered)(void *self, const Roam__DirectoryReply *reply);
 } feature_t;
 
 // Calls one hook of every feature that has it.

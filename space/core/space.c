@@ -127,6 +127,7 @@ static void fill_beat(void *self, Roam__Beat *beat)
     space_t *space = self;
     if (beat->has_figures) refresh_figures(space);
     balance_fill_beat(&space->balance, beat);
+    FEATURES_CALL(space->scene.features, fill_beat, beat);
 }
 
 static uint64_t current_tick(const space_t *space)
@@ -141,6 +142,7 @@ static void on_beat_reply(void *self, const Roam__BeatReply *reply, bool with_fi
     if (!space->scene.tick) space->finished_tick = space->scene.tick = current_tick(space);
     registry_note_incarnation(&space->registry, reply->incarnation);
     balance_take_beat_reply(&space->balance, reply, with_figures);
+    FEATURES_CALL(space->scene.features, beat_answered, reply);
 }
 
 static void on_answer(void *self, const Roam__DirectoryReply *reply)
@@ -148,6 +150,7 @@ static void on_answer(void *self, const Roam__DirectoryReply *reply)
     space_t *space = self;
     registry_take_reply(&space->registry, reply);
     balance_take_reply(&space->balance, reply);
+    FEATURES_CALL(space->scene.features, answered, reply);
 }
 
 static void on_command(void *self, const Roam__Command *command)
@@ -194,6 +197,11 @@ void space_destroy(space_t **pointer)
 scene_t *space_scene(space_t *space)
 {
     return &space->scene;
+}
+
+ground_t *space_ground(space_t *space)
+{
+    return &space->ground;
 }
 
 // A space that cannot keep up skips ticks, so it never falls behind, and sheds far updates until

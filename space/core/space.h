@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cluster/core.h"
-#include "space/core/scene.h"
+#include "space/core/ground.h"
 
 typedef struct space space_t;
 
@@ -20,3 +20,4 @@ void space_destroy(space_t **space);
 core_t space_core(space_t *space);
 // For those who add a feature, and for tests that look inside.
 scene_t *space_scene(space_t *space);
+ground_t *space_ground(space_t *space);

@@ -1,6 +1,7 @@
 // The simulator's shell around gateway and space cores, its links, and the faults of both.
 #include <stdio.h>
 
+#include "space/game/game.h"
 #include "tests/sim/events.h"
 
 enum { DIRECTORY_TIMEOUT_US = 300 * US_PER_MS, AFTERMATH_MS = 4500 };
@@ -61,7 +62,7 @@ sim_node_t *sim_add_space(sim_t *sim)
     space_config_t config = sim->config.space;
     config.member.labels = label;
     sim_node_t *node = add_node(sim, &config.member, true);
-    node->space = space_new(&config, sim->world, node_clock_us(node));
+    node->space = game_space_new(&config, sim->world, node_clock_us(node));
     node->core = space_core(node->space);
     promises_watch_space(node);
     sim_log(sim, "start space %zu", node->index);
