@@ -36,7 +36,7 @@ void roam_config_init(roam_config_t *config, uint32_t size)
                 .mode = ROAM_SMOOTH_HERMITE,
                 .delay_margin_ms = 20,
                 .delay_max_ms = 500,
-                .blend_ms = 100,
+                .blend_ms = 70,
                 .extrapolation_max_ms = 250,
                 .correction_ms = 60,
                 .dead_zone = 0.005F,

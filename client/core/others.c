@@ -63,10 +63,6 @@ static void take_sample(const others_t *others, const scene_t *scene, const view
     uint32_t mode = drawn->shown.smoothing;
     sample_t sample = {others->tick_us, entry->pose};
     bool held = entry->refreshed_tick < others->tick;
-    if (held)
-        sample.pose.velocity_mm_s = sample.pose.acceleration_mm_s2 =
-            sample.pose.angular_velocity_mrad_s = (vec3_t){0};
-
     if (interpolates(mode)) history_add(&drawn->history, &sample, scene->playout_us);
     if (!reckons(mode) || (held && drawn->reckoner)) return;
     if (!drawn->reckoner) drawn->reckoner = memory_new(1, sizeof *drawn->reckoner);

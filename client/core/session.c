@@ -137,7 +137,7 @@ static void send_play(roam_client_t *client)
 {
     session_t *session = &client->session;
     steps_send(&client->player.predictor.steps, &client->link,
-               client->config.batch && !session->leaving);
+               client->config.batch && !session->leaving && !client->player.held);
     if (!session->leaving) {
         atlas_request(&client->atlas, &client->link, client->now_us);
     } else if (!session->leave_sent) {

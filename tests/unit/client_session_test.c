@@ -1,0 +1,388 @@
+// libroam's connection: logins, resumes, maps, and servers that break the protocol.
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/core/maths.h"
+#include "tests/unit/stage.h"
+#include "tests/unit/test_near.h"
+
+static const roam_status_t *status(stage_t *stage)
+{
+    return roam_client_status(stage->client);
+}
+
+static const roam_figures_t *figures(stage_t *stage)
+{
+    return roam_client_figures(stage->client);
+}
+
+static stage_t *start_running(void)
+{
+    roam_config_t config = stage_config();
+    config.address = "one:1, two:2";
+    config.conditions.rtt_ms = 60;
+    stage_t *stage = stage_new(stage_world(), &config);
+    stage->input.forward = 1;
+    stage_run_ms(stage, 1000);
+    assert_int_equal(status(stage)->state, ROAM_STATE_PLAYING);
+    return stage;
+}
+
+static void assert_resumed_without_loss(stage_t *stage)
+{
+    stage_run_ms(stage, 5000);
+    assert_int_equal(status(stage)->state, ROAM_STATE_PLAYING);
+    assert_int_equal(stage->events[ROAM_EVENT_RESUMED], 1);
+    assert_int_equal(stage->events[ROAM_EVENT_CONNECTED], 1);
+    assert_int_equal(figures(stage)->inputs_lost + figures(stage)->corrections + stage->faults, 0);
+    assert_in_range(figures(stage)->inputs_sent - stage->ack, 0, 20);
+    stage_destroy(&stage);
+}
+
+static void assert_ends_with(stage_t *stage, roam_reason_t reason)
+{
+    stage_run_ms(stage, 200);
+    assert_int_equal(status(stage)->state, ROAM_STATE_CLOSED);
+    assert_int_equal(stage->events[ROAM_EVENT_DISCONNECTED], 1);
+    assert_string_equal(roam_reason_name(stage->newest_event[ROAM_EVENT_DISCONNECTED].reason),
+                        roam_reason_name(reason));
+    assert_true(strlen(status(stage)->text) > 0);
+    assert_int_equal(roam_client_link(stage->client)->number, 0);
+    assert_true(roam_client_deadline_us(stage->client) == UINT64_MAX);
+    stage_destroy(&stage);
+}
+
+static void a_lost_connection_resumes_on_the_next_gateway(void **state)
+{
+    (void)state;
+    stage_t *stage = start_running();
+    assert_string_equal(stage->address, "one:1");
+    double z = roam_client_player(stage->client)->pose.position.z;
+    stage_hang_up(stage);
+    stage_run_ms(stage, 110);
+    assert_int_equal(status(stage)->state, ROAM_STATE_RESUMING);
+    assert_near(roam_client_player(stage->client)->pose.position.z - z, 0.55, 0.05);
+    stage_run_ms(stage, 100);
+    assert_string_equal(stage->address, "two:2");
+    assert_resumed_without_loss(stage);
+}
+
+static void a_goodbye_with_retry_resumes(void **state)
+{
+    (void)state;
+    stage_t *stage = start_running();
+    stage_say_goodbye(stage, ROAM__REASON__REASON_MOVE_ON, true);
+    stage_run_ms(stage, 100);
+    assert_int_equal(stage->newest_event[ROAM_EVENT_INTERRUPTED].reason, ROAM_REASON_MOVE_ON);
+    assert_resumed_without_loss(stage);
+}
+
+static void a_silent_server_is_left_but_one_that_pongs_is_not(void **state)
+{
+    (void)state;
+    stage_t *stage = start_running();
+    stage->welcomed = false;
+    stage_run_ms(stage, 8000);
+    assert_int_equal(stage->events[ROAM_EVENT_INTERRUPTED], 0);
+
+    stage->stalled = true;
+    stage_run_ms(stage, 4200);
+    assert_int_equal(stage->newest_event[ROAM_EVENT_INTERRUPTED].reason, ROAM_REASON_SERVER_SILENT);
+    stage->stalled = false;
+    assert_resumed_without_loss(stage);
+}
+
+static void tries_back_off_and_end_in_time(void **state)
+{
+    (void)state;
+    stage_t *stage = start_running();
+    stage->refusing = true;
+    stage_hang_up(stage);
+    stage_run_ms(stage, 2000);
+    assert_in_range(stage->connections, 7, 11);
+    stage_run_ms(stage, 57000);
+    assert_in_range(stage->connections, 25, 45);
+    assert_int_equal(status(stage)->state, ROAM_STATE_RESUMING);
+    stage_run_ms(stage, 4500);
+    assert_ends_with(stage, ROAM_REASON_UNREACHABLE);
+}
+
+static void an_ended_session_leads_to_a_fresh_login(void **state)
+{
+    (void)state;
+    stage_t *stage = start_running();
+    stage->forgetful = true;
+    stage_hang_up(stage);
+    stage_run_ms(stage, 2000);
+    assert_int_equal(stage->events[ROAM_EVENT_SESSION_ENDED], 1);
+    assert_int_equal(stage->events[ROAM_EVENT_CONNECTED], 2);
+    assert_int_equal(figures(stage)->resumes + figures(stage)->corrections + stage->faults, 0);
+    assert_true(figures(stage)->inputs_lost > 0);
+    assert_int_equal(figures(stage)->inputs_sent, figures(stage)->inputs_lost +
+                                                      figures(stage)->inputs_acked +
+                                                      figures(stage)->inputs_pending);
+    stage_destroy(&stage);
+}
+
+static void a_rollback_is_told_apart_from_a_correction(void **state)
+{
+    (void)state;
+    stage_t *stage = start_running();
+    stage_hang_up(stage);
+    stage->rolls_back = true;
+    stage->body.position_mm.x = -2000;
+    stage_run_ms(stage, 2000);
+    assert_int_equal(stage->events[ROAM_EVENT_ROLLED_BACK], 1);
+    assert_near(stage->newest_event[ROAM_EVENT_ROLLED_BACK].position.x, -2, 0);
+    assert_int_equal(stage->events[ROAM_EVENT_CORRECTED], 0);
+    stage_destroy(&stage);
+}
+
+static void leaving_sends_every_input_first(void **state)
+{
+    (void)state;
+    stage_t *stage = start_running();
+    roam_client_leave(stage->client);
+    stage_run_ms(stage, 50);
+    assert_int_equal(status(stage)->state, ROAM_STATE_LEAVING);
+    assert_int_equal(stage->ack + stage->queue.count, figures(stage)->inputs_sent);
+    assert_ends_with(stage, ROAM_REASON_LOGGED_OUT);
+}
+
+static void a_final_goodbye_gives_its_reason(void **state)
+{
+    (void)state;
+    stage_t *stage = start_running();
+    stage_say_goodbye(stage, ROAM__REASON__REASON_REPLACED, false);
+    assert_ends_with(stage, ROAM_REASON_REPLACED);
+    stage = start_running();
+    stage_say_goodbye(stage, (Roam__Reason)77, false);
+    assert_ends_with(stage, ROAM_REASON_REFUSED);
+}
+
+static void a_bad_config_ends_the_first_update(void **state)
+{
+    (void)state;
+    roam_config_t configs[] = {stage_config(), stage_config(), stage_config(), stage_config(), {0}};
+    configs[0].guest_name = NULL;
+    configs[1].address = " , ";
+    configs[2].transport = 9;
+    configs[3].transport = ROAM_TRANSPORT_TCP;
+    configs[3].address = "localhost:http";
+    for (size_t i = 0; i < COUNT_OF(configs); i++)
+        assert_ends_with(stage_new(stage_world(), &configs[i]), ROAM_REASON_BAD_CONFIG);
+}
+
+static void a_config_from_a_later_header_works(void **state)
+{
+    (void)state;
+    struct {
+        roam_config_t known;
+        uint64_t later[4];
+    } config;
+    memset(&config, 0xff, sizeof config);
+    roam_config_init(&config.known, sizeof config);
+    assert_int_equal(config.later[3], 0);
+    config.known.transport = ROAM_TRANSPORT_OWN;
+    config.known.token = "a.b.c";
+    stage_t *stage = stage_new(stage_world(), &config.known);
+    stage_run_ms(stage, 300);
+    assert_int_equal(status(stage)->state, ROAM_STATE_PLAYING);
+    stage_destroy(&stage);
+}
+
+// Its second map is hilly, and takes many chunks to send.
+static world_t *two_maps(void)
+{
+    enum { SIDE = 400 };
+    int32_t *heights_mm = memory_new(SIDE * SIDE, sizeof *heights_mm);
+    for (size_t i = 0; i < SIDE * SIDE; i++) heights_mm[i] = (int32_t)(hash_u64(i) % 300);
+    map_builder_t *builder = map_builder_new((rect_t){-400000, -400000, 400000, 400000}, 1000);
+    map_builder_set_terrain(builder, (terrain_t){SIDE, SIDE, heights_mm});
+    free(heights_mm);
+
+    failure_t failure;
+    world_t *world = stage_world();
+    world_add_map(world, "hills", map_builder_finish(&builder, &failure), 256000);
+    assert_true(world_finish(world, &failure));
+    assert_true(world->map_blobs[1].size > 5 * MAP_CHUNK_MAX);
+    return world;
+}
+
+static void a_teleport_to_a_new_map_replays_once_it_has_loaded(void **state)
+{
+    (void)state;
+    roam_config_t config = stage_config();
+    config.conditions.rtt_ms = 200;
+    stage_t *stage = stage_new(two_maps(), &config);
+    stage->input.forward = 1;
+    stage_run_ms(stage, 2000);
+    stage->map = 1;
+    stage->teleports = stage->relocations = 1;
+    movement_place(&stage->world->rules.movement, stage->world->maps[1], &stage->body, (vec3_t){0});
+    stage_run_ms(stage, 500);
+    assert_int_equal(status(stage)->state, ROAM_STATE_LOADING);
+    assert_true(status(stage)->map_progress > 0 && status(stage)->map_progress < 1);
+    assert_null(roam_client_map(stage->client));
+
+    stage_hang_up(stage); // The download goes on from where it was.
+    stage_run_ms(stage, 4000);
+    assert_string_equal(roam_client_map(stage->client)->name, "hills");
+    assert_int_equal(stage->events[ROAM_EVENT_MAP_LOADED], 2);
+    assert_true(stage->body.position_mm.z > 10000);
+    assert_resumed_without_loss(stage);
+}
+
+static uint32_t requests_to_play_with(roam_cache_t *cache)
+{
+    roam_config_t config = stage_config();
+    config.cache = cache;
+    stage_t *stage = stage_new(stage_world(), &config);
+    stage_run_ms(stage, 500);
+    assert_int_equal(status(stage)->state, ROAM_STATE_PLAYING);
+    uint32_t requests = stage->map_requests;
+    stage_destroy(&stage);
+    return requests;
+}
+
+static void a_cached_map_is_not_downloaded_again(void **state)
+{
+    (void)state;
+    roam_cache_t *cache = roam_cache_new(), *later = roam_cache_new();
+    assert_true(requests_to_play_with(cache) > 0);
+    assert_int_equal(requests_to_play_with(cache), 0);
+
+    world_t *world = stage_world();
+    uint64_t hash = world->rules.maps[0].blob_hash;
+    size_t size;
+    assert_null(roam_cache_get(later, hash, &size));
+    const uint8_t *blob = roam_cache_get(cache, hash, &size);
+    assert_int_equal(roam_cache_put(later, blob, size / 2), 0);
+    assert_true(roam_cache_put(later, blob, size) == hash);
+    assert_int_equal(requests_to_play_with(later), 0);
+    world_destroy(&world);
+    roam_cache_destroy(&cache);
+    roam_cache_destroy(&later);
+}
+
+static void the_map_can_be_drawn_and_hit(void **state)
+{
+    (void)state;
+    stage_t *stage = start_running();
+    const roam_map_t *map = roam_client_map(stage->client);
+    assert_near(map->min_x, -150000, 0);
+    assert_near(map->region_size, 15000, 0);
+    assert_near(roam_client_world(stage->client)->run_speed, 5, 0);
+
+    int32_t cell_x, cell_z;
+    assert_false(roam_client_map_chunk(stage->client, map->chunk_count, &cell_x, &cell_z));
+    assert_true(roam_client_map_chunk(stage->client, 0, &cell_x, &cell_z));
+    assert_in_range(151000 - cell_x, 0, map->chunk_cells - 1);
+    roam_span_t span;
+    assert_int_equal(roam_client_map_column(stage->client, 151000, 150000, &span, 1), 1);
+    assert_near(span.top, 5, 0);
+    assert_near(roam_client_map_ground(stage->client, &(roam_vec3_t){1000.5, 9, 0}), 5, 0);
+
+    roam_vec3_t hit;
+    assert_true(roam_client_raycast(stage->client, &(roam_vec3_t){990, 1, 0},
+                                    &(roam_vec3_t){1010, 1, 0}, &hit));
+    assert_near(hit.x, 1000, 0.002);
+    assert_false(roam_client_raycast(stage->client, &(roam_vec3_t){990, 6, 0},
+                                     &(roam_vec3_t){1010, 6, 0}, NULL));
+    stage_destroy(&stage);
+}
+
+static void sleeping_until_each_deadline_misses_no_step(void **state)
+{
+    (void)state;
+    stage_t *stage = start_running();
+    roam_client_set_conditions(stage->client, &(roam_conditions_t){0});
+    stage_run_ms(stage, 3000);
+    uint64_t sent = figures(stage)->inputs_sent, updates = 0;
+    for (; stage->elapsed_us < 14 * US_PER_S; updates++) {
+        uint64_t before = figures(stage)->inputs_sent;
+        stage_frame_at(stage, roam_client_deadline_us(stage->client));
+        assert_in_range(figures(stage)->inputs_sent - before, 0, 1);
+        assert_true(updates < 330);
+    }
+    assert_in_range(figures(stage)->inputs_sent - sent, 298, 302);
+    stage_destroy(&stage);
+}
+
+static void broken_streams_end_in_a_reason(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *bytes;
+        size_t size;
+    } frames[] = {
+        {"\xff\xff\xff\x7f", 4},                     // A frame of 256 MB.
+        {"\x02\x0a\x7f", 3},                         // A field that runs past the end.
+        {"\x02\x1a\x00", 3},                         // A second Welcome.
+        {"\x05\x0a\x03\x10\xff\x7f", 6},             // 16,383 inputs acknowledged.
+        {"\x04\x0a\x02\x2a\x00", 5},                 // A state without a body.
+        {"\x08\x0a\x06\x2a\x04\x0a\x00\x10\x09", 9}, // A state on map 9.
+        {"\x07\x0a\x05\x22\x03\x00\x00\x80", 8},     // A view of nonsense.
+        {"\x05\x32\x03\x0a\x01\xff", 6},             // Rules of nonsense.
+        {"\x0e\x0a\x0c\x32\x0a\x08\xff\xff\xff\xff\xff\xff\xff\xff\x7f", 15}, // Tick 2^63.
+    };
+    for (size_t i = 0; i < COUNT_OF(frames); i++) {
+        stage_t *stage = start_running();
+        buffer_append(&stage->down, frames[i].bytes, frames[i].size);
+        assert_ends_with(stage, ROAM_REASON_BAD_STREAM);
+    }
+}
+
+static void a_map_that_does_not_match_its_hash_is_refused(void **state)
+{
+    (void)state;
+    roam_config_t config = stage_config();
+    stage_t *stage = stage_new(stage_world(), &config);
+    stage->world->map_blobs[0].data[stage->world->map_blobs[0].size - 1] ^= 1;
+    assert_ends_with(stage, ROAM_REASON_BAD_STREAM);
+}
+
+static void a_message_of_an_unknown_kind_is_passed_over(void **state)
+{
+    (void)state;
+    stage_t *stage = start_running();
+    buffer_append(&stage->down, "\x03\xfa\x07\x00", 4);
+    stage_run_ms(stage, 500);
+    assert_int_equal(status(stage)->state, ROAM_STATE_PLAYING);
+    stage_destroy(&stage);
+}
+
+static void a_flood_drops_the_connection_and_not_the_session(void **state)
+{
+    (void)state;
+    stage_t *stage = start_running();
+    memset(buffer_extend(&stage->down, 9 << 20), 0, 9 << 20);
+    stage_run_ms(stage, 10);
+    assert_int_equal(stage->newest_event[ROAM_EVENT_INTERRUPTED].reason, ROAM_REASON_TOO_SLOW);
+    assert_resumed_without_loss(stage);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_lost_connection_resumes_on_the_next_gateway),
+        cmocka_unit_test(a_goodbye_with_retry_resumes),
+        cmocka_unit_test(a_silent_server_is_left_but_one_that_pongs_is_not),
+        cmocka_unit_test(tries_back_off_and_end_in_time),
+        cmocka_unit_test(an_ended_session_leads_to_a_fresh_login),
+        cmocka_unit_test(a_rollback_is_told_apart_from_a_correction),
+        cmocka_unit_test(leaving_sends_every_input_first),
+        cmocka_unit_test(a_final_goodbye_gives_its_reason),
+        cmocka_unit_test(a_bad_config_ends_the_first_update),
+        cmocka_unit_test(a_config_from_a_later_header_works),
+        cmocka_unit_test(a_teleport_to_a_new_map_replays_once_it_has_loaded),
+        cmocka_unit_test(a_cached_map_is_not_downloaded_again),
+        cmocka_unit_test(the_map_can_be_drawn_and_hit),
+        cmocka_unit_test(sleeping_until_each_deadline_misses_no_step),
+        cmocka_unit_test(broken_streams_end_in_a_reason),
+        cmocka_unit_test(a_map_that_does_not_match_its_hash_is_refused),
+        cmocka_unit_test(a_message_of_an_unknown_kind_is_passed_over),
+        cmocka_unit_test(a_flood_drops_the_connection_and_not_the_session),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
