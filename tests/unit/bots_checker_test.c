@@ -1,0 +1,127 @@
+// Two bots run side by side, and the first is shown the second: truly, or with one kind of fault.
+#include "test.h"
+#include "tools/bots/checker.h"
+
+enum { VIEWER, RUNNER, STEP_MM = 167, FIRST_TICK = 1000, FAULT_STEP = 150, STEPS = 300 };
+
+typedef struct {
+    int32_t apart_mm;
+    uint32_t view_cap;
+    bool strict;
+    // From FAULT_STEP on:
+    int32_t aside_mm;
+    uint32_t older_steps;
+    bool hidden, doubled, blinks, stalls, put_off;
+    bool teleports; // The runner learns of it two snapshots later.
+} story_t;
+
+static footing_t footing_at(const story_t *story, uint32_t bot, uint32_t step)
+{
+    vec3_t position_mm = {(int32_t)step * STEP_MM, 0, (int32_t)bot * story->apart_mm};
+    return (footing_t){100 + bot, 0, step, FIRST_TICK + step, position_mm};
+}
+
+static void show(checker_t *checker, lens_t *lens, const story_t *story, uint32_t step)
+{
+    const story_t *fault = step >= FAULT_STEP ? story : &(story_t){0};
+    uint32_t reached = fault->stalls ? FAULT_STEP : step;
+    footing_t runner = footing_at(story, RUNNER, reached - fault->older_steps);
+    runner.position_mm.z += fault->aside_mm;
+    uint64_t tick = FIRST_TICK + step;
+    sighting_t seen = {runner.entity, RUNNER, runner.position_mm, tick - fault->put_off, false};
+    sighting_t sightings[] = {seen, seen};
+    sightings[1].entity = 999;
+    uint32_t count = fault->hidden ? 0 : 1 + fault->doubled;
+
+    checker_snapshot(checker, RUNNER, tick, reached, 1);
+    checker_snapshot(checker, VIEWER, tick, step, count);
+    if (fault->blinks && step == FAULT_STEP) checker_left(checker, VIEWER, runner.entity, tick - 3);
+    if (fault->teleports && step == FAULT_STEP + 6) checker_withdraw(checker, RUNNER);
+    checker_inspect(checker, lens, VIEWER, sightings, count);
+}
+
+// Returns a bit for each kind of flaw that was found.
+static unsigned tell(story_t story)
+{
+    rules_t rules = rules_default();
+    if (!story.apart_mm) story.apart_mm = 5000;
+    checker_t *checker =
+        checker_new((checker_config_t){2, story.view_cap ? story.view_cap : 500, story.strict});
+    checker_set_rules(checker, &rules);
+    lens_t *lens = lens_new(checker);
+    for (uint32_t bot = VIEWER; bot <= RUNNER; bot++)
+        checker_place(checker, bot, footing_at(&story, bot, 0));
+    for (uint32_t step = 1; step <= STEPS; step++) {
+        for (uint32_t bot = VIEWER; bot <= RUNNER; bot++)
+            checker_step(checker, bot, footing_at(&story, bot, step));
+        if (step % 3 == 0) show(checker, lens, &story, step);
+        checker_settle(checker);
+    }
+    const findings_t *findings = checker_findings(checker);
+    assert_true(findings->sightings_judged > 20);
+    unsigned found = 0;
+    for (flaw_t flaw = 0; flaw < FLAW_COUNT; flaw++) found |= (findings->flaws[flaw] > 0) << flaw;
+    lens_destroy(&lens);
+    checker_destroy(&checker);
+    return found;
+}
+
+static void what_the_promise_allows_is_no_error(void **state)
+{
+    (void)state;
+    assert_int_equal(tell((story_t){0}), 0);
+    assert_int_equal(tell((story_t){.aside_mm = 30}), 0);
+    assert_int_equal(tell((story_t){.older_steps = 3}), 0);
+    assert_int_equal(tell((story_t){.stalls = true}), 0);
+    assert_int_equal(tell((story_t){.aside_mm = 900, .put_off = true}), 0);
+    assert_int_equal(tell((story_t){.apart_mm = 52000, .hidden = true, .blinks = true}), 0);
+    assert_int_equal(tell((story_t){.view_cap = 1, .hidden = true, .blinks = true}), 0);
+    assert_int_equal(tell((story_t){.teleports = true, .hidden = true, .blinks = true}), 0);
+}
+
+static void a_missing_bot_is_found(void **state)
+{
+    (void)state;
+    assert_int_equal(tell((story_t){.apart_mm = 48000, .hidden = true}), 1 << FLAW_MISSING);
+}
+
+static void a_doubled_bot_is_found(void **state)
+{
+    (void)state;
+    assert_int_equal(tell((story_t){.doubled = true}), 1 << FLAW_DOUBLED);
+}
+
+static void a_blink_is_found(void **state)
+{
+    (void)state;
+    assert_int_equal(tell((story_t){.apart_mm = 48000, .blinks = true}), 1 << FLAW_BLINKED);
+}
+
+static void a_step_back_is_found(void **state)
+{
+    (void)state;
+    assert_int_equal(tell((story_t){.older_steps = 6}), 1 << FLAW_STEPPED_BACK);
+}
+
+static void a_wrong_or_old_position_is_found(void **state)
+{
+    (void)state;
+    assert_int_equal(tell((story_t){.aside_mm = 300}), 1 << FLAW_MISPLACED);
+    assert_int_equal(tell((story_t){.older_steps = 15}), 1 << FLAW_MISPLACED);
+    assert_int_equal(tell((story_t){.apart_mm = 40000, .aside_mm = 1000}), 0);
+    assert_int_equal(tell((story_t){.apart_mm = 40000, .aside_mm = 1000, .strict = true}),
+                     1 << FLAW_MISPLACED);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_the_promise_allows_is_no_error),
+        cmocka_unit_test(a_missing_bot_is_found),
+        cmocka_unit_test(a_doubled_bot_is_found),
+        cmocka_unit_test(a_blink_is_found),
+        cmocka_unit_test(a_step_back_is_found),
+        cmocka_unit_test(a_wrong_or_old_position_is_found),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

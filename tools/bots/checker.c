@@ -1,0 +1,384 @@
+#include "tools/bots/checker.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/idmap.h"
+#include "base/memory.h"
+#include "wire/pacing.h"
+
+enum {
+    SETTLE_MS = 2000, // After a login, a teleport or a stall, for views to fill.
+    TRANSIT_MS = 200, // For a ghost to cross a link, on top of its one snapshot.
+    ENTER_MS = 500,   // For someone who has come within the radius to appear.
+    STALL_MS = 500,   // A longer gap between a bot's snapshots.
+    LINGER_MS = 2500, // After a longer one, the ghosts that its space left may be gone.
+    VERDICT_MS = 500, // For news of a teleport or a logout to reach the bot itself.
+    EDGE_MM = 1000,   // Off the radius, for positions that a space extrapolates.
+    CROWD_MIN = 150,  // From this many, the byte budget may put entries off.
+    SUSPICIONS_MAX = 4096,
+};
+
+// The codec's tolerances apply to each axis, so a distance may be longer by the root of three.
+static const double AXES = 1.74;
+static const double TIER_END_MM[CHECKER_TIERS] = {15000, 30000, INFINITY};
+static const double TOLERANCE_MM[CHECKER_TIERS] = {30, 100, 300};
+static const double OVERLOADED_TOLERANCE_MM[CHECKER_TIERS] = {30, 800, 3000};
+
+const char *const flaw_names[FLAW_COUNT] = {"missing", "doubled", "blinked", "stepped_back",
+                                            "misplaced"};
+
+// Apart from the trails, since each inspection runs through all of them.
+typedef struct {
+    uint64_t entity; // Zero while it is not in the world.
+    uint32_t map, generation, in_view;
+    vec3_t position_mm;
+    uint64_t placed_tick, stalled_tick, crowded_tick;
+} subject_t;
+
+typedef struct {
+    flaw_t flaw;
+    uint32_t viewer, subject;
+    uint32_t generations; // Of both bots, added up.
+    uint64_t tick;
+    double distance_mm;
+} suspicion_t;
+
+struct checker {
+    checker_config_t config;
+    uint32_t step_hz, snapshot_ticks;
+    double enter_radius_mm;
+    subject_t *subjects;
+    trail_t *trails;
+    idmap_t subject_of;
+    ARRAY(suspicion_t) suspicions;
+    findings_t findings;
+};
+
+typedef struct {
+    uint32_t seen;     // The last inspection that had it in view.
+    uint32_t reached;  // It has been shown at this input at the least.
+    uint32_t missed;   // The last inspection that lacked it.
+    uint32_t absences; // How many in a row did.
+} memo_t;
+
+struct lens {
+    uint32_t bot, inspection;
+    memo_t *memos;
+};
+
+typedef struct {
+    checker_t *checker;
+    lens_t *lens;
+    uint32_t viewer;
+    uint64_t tick;
+    stretch_t own;
+} inspection_t;
+
+checker_t *checker_new(checker_config_t config)
+{
+    checker_t *checker = memory_new(1, sizeof *checker);
+    checker->config = config;
+    checker->subjects = memory_new(config.bot_count, sizeof *checker->subjects);
+    checker->trails = memory_new(config.bot_count, sizeof *checker->trails);
+    return checker;
+}
+
+void checker_destroy(checker_t **checker)
+{
+    free((*checker)->subjects);
+    free((*checker)->trails);
+    free((*checker)->suspicions.items);
+    idmap_free(&(*checker)->subject_of);
+    free(*checker);
+    *checker = NULL;
+}
+
+void checker_set_rules(checker_t *checker, const rules_t *rules)
+{
+    checker->step_hz = (uint32_t)rules->movement.step_hz;
+    checker->snapshot_ticks = checker->step_hz / (uint32_t)rules->snapshot_hz;
+    checker->enter_radius_mm = rules->enter_radius_mm;
+}
+
+findings_t *checker_findings(checker_t *checker)
+{
+    return &checker->findings;
+}
+
+lens_t *lens_new(const checker_t *checker)
+{
+    lens_t *lens = memory_new(1, sizeof *lens);
+    lens->memos = memory_new(checker->config.bot_count, sizeof *lens->memos);
+    return lens;
+}
+
+void lens_destroy(lens_t **lens)
+{
+    free((*lens)->memos);
+    free(*lens);
+    *lens = NULL;
+}
+
+// Each allowance is on top of one snapshot's interval.
+static uint64_t ticks(const checker_t *checker, uint32_t ms)
+{
+    return checker->snapshot_ticks + ticks_in_ms(ms, checker->step_hz);
+}
+
+void checker_withdraw(checker_t *checker, uint32_t bot)
+{
+    subject_t *subject = &checker->subjects[bot];
+    if (subject->entity) idmap_remove(&checker->subject_of, subject->entity);
+    *subject = (subject_t){.generation = subject->generation + 1};
+}
+
+void checker_place(checker_t *checker, uint32_t bot, footing_t footing)
+{
+    checker_withdraw(checker, bot);
+    subject_t *subject = &checker->subjects[bot];
+    subject->entity = footing.entity;
+    subject->map = footing.map;
+    subject->position_mm = footing.position_mm;
+    subject->placed_tick = footing.tick;
+    idmap_put(&checker->subject_of, footing.entity, subject);
+    trail_start(&checker->trails[bot], footing.number, footing.tick, footing.position_mm);
+}
+
+void checker_step(checker_t *checker, uint32_t bot, footing_t footing)
+{
+    checker->subjects[bot].position_mm = footing.position_mm;
+    trail_step(&checker->trails[bot], footing.number, footing.tick, footing.position_mm);
+}
+
+void checker_snapshot(checker_t *checker, uint32_t bot, uint64_t tick, uint32_t number,
+                      uint32_t in_view)
+{
+    subject_t *subject = &checker->subjects[bot];
+    if (tick > trail_acked_tick(&checker->trails[bot]) + ticks(checker, STALL_MS))
+        subject->stalled_tick = tick;
+    if (in_view >= min_u64(CROWD_MIN, checker->config.view_cap * 4 / 5))
+        subject->crowded_tick = tick;
+    subject->in_view = in_view;
+    trail_ack(&checker->trails[bot], tick, number);
+}
+
+static bool is_recent(const checker_t *checker, uint64_t then, uint64_t tick)
+{
+    return then && tick < then + ticks(checker, SETTLE_MS);
+}
+
+static bool is_settled(const checker_t *checker, uint32_t bot, uint64_t tick)
+{
+    const subject_t *subject = &checker->subjects[bot];
+    return subject->entity && !is_recent(checker, subject->placed_tick, tick);
+}
+
+static bool is_silent(const checker_t *checker, uint32_t bot, uint64_t tick, uint32_t for_ms)
+{
+    return tick > trail_acked_tick(&checker->trails[bot]) + ticks(checker, for_ms);
+}
+
+static bool runs_smoothly(const checker_t *checker, uint32_t bot, uint64_t tick)
+{
+    return is_settled(checker, bot, tick) && !is_silent(checker, bot, tick, STALL_MS) &&
+           !is_recent(checker, checker->subjects[bot].stalled_tick, tick);
+}
+
+static uint32_t generations(const checker_t *checker, uint32_t viewer, uint32_t subject)
+{
+    return checker->subjects[viewer].generation + checker->subjects[subject].generation;
+}
+
+static void suspect(checker_t *checker, flaw_t flaw, uint32_t viewer, uint32_t subject)
+{
+    if (checker->suspicions.count == SUSPICIONS_MAX) {
+        checker->findings.suspicions_dropped++;
+        return;
+    }
+    *ARRAY_ADD(checker->suspicions) = (suspicion_t){
+        flaw,
+        viewer,
+        subject,
+        generations(checker, viewer, subject),
+        trail_acked_tick(&checker->trails[viewer]),
+        distance_mm(checker->subjects[viewer].position_mm, checker->subjects[subject].position_mm),
+    };
+}
+
+static void convict(findings_t *findings, const suspicion_t *suspicion)
+{
+    findings->flaws[suspicion->flaw]++;
+    if (findings->example_count == CHECKER_EXAMPLES) return;
+    failure_set(&findings->examples[findings->example_count++],
+                "%s: bot %u as seen by bot %u at tick %" PRIu64 ", %.1f m away",
+                flaw_names[suspicion->flaw], suspicion->subject + 1, suspicion->viewer + 1,
+                suspicion->tick, suspicion->distance_mm / MM_PER_M);
+}
+
+size_t checker_settle(checker_t *checker)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < checker->suspicions.count; i++) {
+        suspicion_t suspicion = checker->suspicions.items[i];
+        uint64_t heard = min_u64(trail_acked_tick(&checker->trails[suspicion.viewer]),
+                                 trail_acked_tick(&checker->trails[suspicion.subject]));
+        if (suspicion.generations != generations(checker, suspicion.viewer, suspicion.subject))
+            checker->findings.suspicions_dropped++;
+        else if (heard >= suspicion.tick + ticks(checker, VERDICT_MS))
+            convict(&checker->findings, &suspicion);
+        else
+            checker->suspicions.items[kept++] = suspicion;
+    }
+    return checker->suspicions.count = kept;
+}
+
+// Whether the two were nearer than this all the while, wherever on their trails they were.
+static bool stayed_within(const checker_t *checker, uint32_t viewer, uint32_t subject,
+                          uint64_t from_tick, double radius_mm)
+{
+    uint64_t tick = trail_acked_tick(&checker->trails[viewer]);
+    stretch_t own, other;
+    return checker->subjects[viewer].map == checker->subjects[subject].map &&
+           trail_stretch(&checker->trails[viewer], from_tick, tick, &own) &&
+           trail_stretch(&checker->trails[subject], from_tick, tick, &other) &&
+           stretch_farthest_mm(own, other) + EDGE_MM < radius_mm;
+}
+
+void checker_left(checker_t *checker, uint32_t viewer, uint64_t entity, uint64_t after_tick)
+{
+    const subject_t *found = idmap_get(&checker->subject_of, entity);
+    if (!found) return;
+    uint32_t subject = (uint32_t)(found - checker->subjects);
+    const subject_t *own = &checker->subjects[viewer];
+    uint64_t tick = trail_acked_tick(&checker->trails[viewer]);
+    bool may_be_capped =
+        is_recent(checker, own->crowded_tick, tick) && own->in_view >= checker->config.view_cap / 2;
+    if (may_be_capped || !is_settled(checker, viewer, after_tick) ||
+        !is_settled(checker, subject, after_tick) || is_silent(checker, subject, tick, LINGER_MS))
+        return;
+    if (stayed_within(checker, viewer, subject, excess_u64(after_tick, ticks(checker, TRANSIT_MS)),
+                      checker->enter_radius_mm))
+        suspect(checker, FLAW_BLINKED, viewer, subject);
+}
+
+static size_t tier_at(double away_mm)
+{
+    size_t tier = 0;
+    while (away_mm > TIER_END_MM[tier]) tier++;
+    return tier;
+}
+
+static void measure_error(const inspection_t *inspection, stretch_t stretch, vec3_t seen_mm)
+{
+    vec3_t true_mm, own_mm;
+    stretch.last = stretch.trail->newest;
+    if (!stretch_at_tick(stretch, inspection->tick, &true_mm)) return;
+    own_mm = inspection->checker->subjects[inspection->viewer].position_mm;
+    tally_add(&inspection->checker->findings.error_mm[tier_at(distance_mm(own_mm, true_mm))],
+              (uint64_t)distance_mm(seen_mm, true_mm));
+}
+
+// False if the sighting cannot be judged.
+static bool judge_position(const inspection_t *inspection, uint32_t bot, const sighting_t *sighting)
+{
+    checker_t *checker = inspection->checker;
+    uint64_t tick = inspection->tick;
+    stretch_t stretch;
+    if (sighting->lingering || sighting->sample_tick < tick || !is_settled(checker, bot, tick) ||
+        !trail_stretch(&checker->trails[bot], excess_u64(tick, ticks(checker, TRANSIT_MS)), tick,
+                       &stretch))
+        return false;
+    measure_error(inspection, stretch, sighting->position_mm);
+
+    const double *tolerances_mm = checker->config.strict ? TOLERANCE_MM : OVERLOADED_TOLERANCE_MM;
+    double tolerance_mm =
+        AXES * tolerances_mm[tier_at(stretch_farthest_mm(inspection->own, stretch))];
+    memo_t *memo = &inspection->lens->memos[bot];
+    if (!stretch_match(&stretch, sighting->position_mm, tolerance_mm)) {
+        suspect(checker, FLAW_MISPLACED, inspection->viewer, bot);
+        return true;
+    }
+    // What was shown may have been an earlier input, repeated.
+    if (stretch.last + QUIET_STEPS_MAX < memo->reached)
+        suspect(checker, FLAW_STEPPED_BACK, inspection->viewer, bot);
+    memo->reached = stretch.last < memo->reached ? stretch.first
+                                                 : (uint32_t)max_u64(memo->reached, stretch.first);
+    return true;
+}
+
+static void judge_sighting(const inspection_t *inspection, const sighting_t *sighting)
+{
+    checker_t *checker = inspection->checker;
+    findings_t *findings = &checker->findings;
+    uint64_t age_ms = excess_u64(inspection->tick, sighting->sample_tick) * 1000 / checker->step_hz;
+    if (!sighting->lingering) findings->stale_max_ms = max_u64(findings->stale_max_ms, age_ms);
+    if (sighting->bot == NOT_A_BOT) return;
+
+    uint32_t bot = (uint32_t)sighting->bot;
+    memo_t *memo = &inspection->lens->memos[bot];
+    bool again = memo->seen == inspection->lens->inspection || bot == inspection->viewer;
+    memo->seen = inspection->lens->inspection;
+    if (again && is_settled(checker, bot, inspection->tick))
+        suspect(checker, FLAW_DOUBLED, inspection->viewer, bot);
+    else if (sighting->entity == checker->subjects[bot].entity &&
+             judge_position(inspection, bot, sighting))
+        findings->sightings_judged++;
+    else
+        findings->sightings_excused++;
+}
+
+// A crowded view holds the nearest, so only those well inside its own edge are owed.
+static double owed_radius_mm(const inspection_t *inspection, const sighting_t *sightings,
+                             size_t count)
+{
+    checker_t *checker = inspection->checker;
+    const subject_t *viewer = &checker->subjects[inspection->viewer];
+    if (!is_recent(checker, viewer->crowded_tick, inspection->tick))
+        return checker->enter_radius_mm;
+    checker->findings.views_crowded++;
+    double sum_mm = 0;
+    for (size_t i = 0; i < count; i++)
+        sum_mm += distance_mm(viewer->position_mm, sightings[i].position_mm);
+    return count ? fmin(sum_mm / (double)count / 2, checker->enter_radius_mm) : 0;
+}
+
+// An absence counts once, on the second snapshot in a row.
+static void find_missing(const inspection_t *inspection, double radius_mm)
+{
+    checker_t *checker = inspection->checker;
+    lens_t *lens = inspection->lens;
+    vec3_t own_mm = checker->subjects[inspection->viewer].position_mm;
+    uint64_t from_tick = excess_u64(inspection->tick, ticks(checker, ENTER_MS));
+    int64_t radius2 = (int64_t)(radius_mm * radius_mm);
+    for (uint32_t bot = 0; bot < checker->config.bot_count; bot++) {
+        memo_t *memo = &lens->memos[bot];
+        if (vec3_ground_distance2(own_mm, checker->subjects[bot].position_mm) > radius2 ||
+            memo->seen == lens->inspection || bot == inspection->viewer ||
+            !runs_smoothly(checker, bot, inspection->tick) ||
+            !stayed_within(checker, inspection->viewer, bot, from_tick, radius_mm))
+            continue;
+        memo->absences = memo->missed + 1 == lens->inspection ? memo->absences + 1 : 1;
+        memo->missed = lens->inspection;
+        if (memo->absences == 2) suspect(checker, FLAW_MISSING, inspection->viewer, bot);
+    }
+}
+
+void checker_inspect(checker_t *checker, lens_t *lens, uint32_t bot, const sighting_t *sightings,
+                     size_t count)
+{
+    uint64_t tick = trail_acked_tick(&checker->trails[bot]);
+    inspection_t inspection = {checker, lens, bot, tick, {0}};
+    if (!is_settled(checker, bot, tick) ||
+        !trail_stretch(&checker->trails[bot], excess_u64(tick, 1), tick, &inspection.own))
+        return;
+    if (lens->bot != bot) memset(lens->memos, 0, checker->config.bot_count * sizeof *lens->memos);
+    lens->bot = bot;
+    lens->inspection++;
+    checker->findings.views++;
+    for (size_t i = 0; i < count; i++) judge_sighting(&inspection, &sightings[i]);
+    if (runs_smoothly(checker, bot, tick))
+        find_missing(&inspection, owed_radius_mm(&inspection, sightings, count));
+}

@@ -1,0 +1,88 @@
+// Judges what bots see of each other by what each was told about itself. docs/bots.md gives the
+// rules and their allowances. It takes no clock and no client, so a test can feed it anything.
+//
+// What looks wrong is only a suspicion at first. It becomes an error once both bots' spaces have
+// acknowledged their inputs past that tick, and neither was moved, corrected or logged out.
+#pragma once
+
+#include "base/failure.h"
+#include "tools/bots/tally.h"
+#include "tools/bots/trail.h"
+#include "world/rules.h"
+
+enum { CHECKER_TIERS = 3, CHECKER_EXAMPLES = 8, NOT_A_BOT = -1 };
+
+typedef enum {
+    FLAW_MISSING,
+    FLAW_DOUBLED,
+    FLAW_BLINKED,
+    FLAW_STEPPED_BACK,
+    FLAW_MISPLACED,
+    FLAW_COUNT,
+} flaw_t;
+
+extern const char *const flaw_names[FLAW_COUNT];
+
+typedef struct {
+    uint32_t bot_count;
+    uint32_t view_cap;
+    bool strict; // Do not allow for the wider tolerances of an overloaded space.
+} checker_config_t;
+
+typedef struct {
+    uint64_t flaws[FLAW_COUNT];
+    uint64_t views, views_crowded;
+    uint64_t sightings_judged, sightings_excused;
+    uint64_t suspicions_dropped;
+    uint64_t stale_max_ms;           // The age of the oldest news of anyone in a view.
+    tally_t error_mm[CHECKER_TIERS]; // Within 15 m, within 30 m, and beyond.
+    failure_t examples[CHECKER_EXAMPLES];
+    uint32_t example_count;
+} findings_t;
+
+typedef struct checker checker_t;
+
+checker_t *checker_new(checker_config_t config);
+void checker_destroy(checker_t **checker);
+// Before the first bot is placed, and whenever they change.
+void checker_set_rules(checker_t *checker, const rules_t *rules);
+findings_t *checker_findings(checker_t *checker);
+
+typedef struct {
+    uint64_t entity;
+    uint32_t map;
+    uint32_t number; // Of the newest input.
+    uint64_t tick;
+    vec3_t position_mm;
+} footing_t;
+
+// The bot has logged in, or something other than its inputs has moved it.
+void checker_place(checker_t *checker, uint32_t bot, footing_t footing);
+void checker_withdraw(checker_t *checker, uint32_t bot);
+void checker_step(checker_t *checker, uint32_t bot, footing_t footing);
+// For each snapshot: its tick, the input that it acknowledges, and how many are in view.
+void checker_snapshot(checker_t *checker, uint32_t bot, uint64_t tick, uint32_t number,
+                      uint32_t in_view);
+// The entity left the bot's view, after `after_tick` and by its newest snapshot.
+void checker_left(checker_t *checker, uint32_t bot, uint64_t entity, uint64_t after_tick);
+
+typedef struct {
+    uint64_t entity;
+    int32_t bot; // Whose name it bears, or NOT_A_BOT.
+    vec3_t position_mm;
+    uint64_t sample_tick;
+    bool lingering;
+} sighting_t;
+
+// What an inspection remembers from one of a bot's views to the next.
+typedef struct lens lens_t;
+
+lens_t *lens_new(const checker_t *checker);
+void lens_destroy(lens_t **lens);
+
+// Judges the whole view of the bot's newest snapshot. A lens may go from one bot to another.
+void checker_inspect(checker_t *checker, lens_t *lens, uint32_t bot, const sighting_t *sightings,
+                     size_t count);
+
+// Decides the suspicions that can be decided. Returns how many are left.
+size_t checker_settle(checker_t *checker);

@@ -1,0 +1,235 @@
+// The loop. It works in short slices rather than waking for each packet, which would cost more
+// than the bots do, and it looks at the sockets often enough that its own work is not taken for a
+// gap between snapshots.
+#include "tools/bots/swarm.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "tools/bots/report.h"
+
+enum {
+    SLICE_US = 3 * US_PER_MS,
+    UPDATES_PER_POLL = 256,
+    LAUNCHES_PER_SLICE = 200,
+    REVIEW_US = 250 * US_PER_MS,
+    INSPECTION_US = 3 * US_PER_S,
+    PROGRESS_US = 5 * US_PER_S,
+    FIRST_LOGIN_US = 15 * US_PER_S,
+    SETTLE_US = 3 * US_PER_S,
+    LOGOUT_US = 5 * US_PER_S,
+};
+
+static volatile sig_atomic_t signals;
+
+static void count_signal(int number)
+{
+    (void)number;
+    signals = signals + 1;
+}
+
+uint64_t swarm_cpu_us(void)
+{
+    return (uint64_t)clock() * US_PER_S / CLOCKS_PER_SEC;
+}
+
+uint32_t swarm_count_playing(const swarm_t *swarm)
+{
+    uint32_t playing = 0;
+    for (uint32_t i = 0; i < swarm->launched; i++)
+        playing += roam_client_status(swarm->bots[i].client)->state == ROAM_STATE_PLAYING;
+    return playing;
+}
+
+// A socket that libroam has closed has left the set by itself, and its number may be another's now.
+static void watch_socket(swarm_t *swarm, bot_t *bot)
+{
+    int socket = (int)roam_client_socket(bot->client);
+    uint32_t link_number = roam_client_link(bot->client)->number;
+    if (socket == bot->socket && link_number == bot->link_number) return;
+    bot->socket = socket;
+    bot->link_number = link_number;
+    struct epoll_event event = {.events = EPOLLIN, .data.u32 = bot->index};
+    if (socket >= 0) epoll_ctl(swarm->epoll, EPOLL_CTL_ADD, socket, &event);
+}
+
+static void update(swarm_t *swarm, uint32_t index)
+{
+    bot_t *bot = &swarm->bots[index];
+    bot_update(bot, roam_time_us());
+    watch_socket(swarm, bot);
+    swarm->deadlines_us[index] = roam_client_deadline_us(bot->client);
+}
+
+static void read_sockets(swarm_t *swarm)
+{
+    struct epoll_event events[1024];
+    int count = epoll_wait(swarm->epoll, events, COUNT_OF(events), 0);
+    for (int i = 0; i < count; i++) update(swarm, events[i].data.u32);
+}
+
+static void run_slice(swarm_t *swarm)
+{
+    uint64_t began_us = roam_time_us();
+    read_sockets(swarm);
+    uint32_t updates = 0;
+    for (uint32_t i = 0; i < swarm->launched; i++) {
+        uint64_t due_us = swarm->deadlines_us[i];
+        if (due_us > began_us) continue;
+        if (swarm->measuring && due_us)
+            tally_add(&swarm->measures.lateness_ms, (roam_time_us() - due_us) / US_PER_MS);
+        update(swarm, i);
+        if (++updates % UPDATES_PER_POLL == 0) read_sockets(swarm);
+    }
+    grounds_work(&swarm->grounds);
+    uint64_t rest_us = excess_u64(began_us + SLICE_US, roam_time_us());
+    if (rest_us > 0) usleep((useconds_t)rest_us);
+}
+
+static bool launch_bots(swarm_t *swarm, uint64_t now_us, failure_t *failure)
+{
+    const swarm_options_t *options = &swarm->options;
+    uint64_t due = min_u64(options->count, swarm->launched + LAUNCHES_PER_SLICE);
+    if (options->logins_per_s)
+        due = min_u64(due, 1 + (now_us - swarm->began_us) * options->logins_per_s / US_PER_S);
+    for (; swarm->launched < due; swarm->launched++)
+        if (!bot_launch(&swarm->bots[swarm->launched], now_us, failure)) return false;
+    return true;
+}
+
+// The lenses are on a run of bots, which moves on by its own length.
+static void pass_lenses_on(swarm_t *swarm)
+{
+    uint32_t count = swarm->options.count;
+    for (uint32_t i = 0; i < swarm->options.inspected && swarm->options.inspected < count; i++) {
+        bot_t *from = &swarm->bots[swarm->first_inspected];
+        swarm->bots[(from->index + swarm->options.inspected) % count].lens = from->lens;
+        from->lens = NULL;
+        swarm->first_inspected = (from->index + 1) % count;
+    }
+}
+
+static void start_measuring(swarm_t *swarm, uint64_t now_us)
+{
+    memset(&swarm->measures, 0, sizeof swarm->measures);
+    swarm->measures.since_us = now_us;
+    swarm->measures.since_cpu_us = swarm_cpu_us();
+    findings_t *findings = checker_findings(swarm->checker);
+    memset(findings->error_mm, 0, sizeof findings->error_mm);
+    findings->stale_max_ms = 0;
+    swarm->measuring = true;
+}
+
+static bool is_due(uint64_t *due_us, uint64_t interval_us, uint64_t now_us)
+{
+    if (now_us < *due_us) return false;
+    *due_us = now_us + interval_us;
+    return true;
+}
+
+static bool is_over(const swarm_t *swarm, uint64_t now_us)
+{
+    if (signals > 0 || swarm->closed == swarm->options.count) return true;
+    uint64_t limit_us = (uint64_t)swarm->options.seconds * US_PER_S;
+    if (swarm->login_ms.count == 0) limit_us = min_u64(limit_us, FIRST_LOGIN_US);
+    return limit_us && now_us - swarm->began_us >= limit_us;
+}
+
+static bool play(swarm_t *swarm, failure_t *failure)
+{
+    uint64_t now_us = swarm->began_us = roam_time_us();
+    uint64_t warm_us = now_us + (uint64_t)swarm->options.warm_up_s * US_PER_S;
+    uint64_t review_us = 0, lenses_us = now_us + INSPECTION_US, progress_us = now_us + US_PER_S;
+    start_measuring(swarm, now_us);
+    for (; !is_over(swarm, now_us); now_us = roam_time_us()) {
+        if (!launch_bots(swarm, now_us, failure)) return false;
+        if (is_due(&warm_us, UINT64_MAX / 2, now_us)) start_measuring(swarm, now_us);
+        if (is_due(&review_us, REVIEW_US, now_us)) checker_settle(swarm->checker);
+        if (is_due(&lenses_us, INSPECTION_US, now_us)) pass_lenses_on(swarm);
+        if (is_due(&progress_us, PROGRESS_US, now_us) && !swarm->options.quiet)
+            report_progress(swarm, now_us);
+        run_slice(swarm);
+    }
+    return true;
+}
+
+// A bot that is still waiting for a snapshot has a gap too, and maybe the longest.
+static void stop_measuring(swarm_t *swarm)
+{
+    swarm->measuring = false;
+    swarm->ended_us = roam_time_us();
+    swarm->ended_cpu_us = swarm_cpu_us();
+    tally_t *gap_ms = &swarm->measures.gap_ms;
+    for (uint32_t i = 0; i < swarm->launched; i++)
+        if (swarm->bots[i].inside && swarm->bots[i].snapshot_us)
+            gap_ms->most =
+                max_u64(gap_ms->most, (swarm->ended_us - swarm->bots[i].snapshot_us) / US_PER_MS);
+}
+
+// Waits for the open suspicions, and for bots that are in the middle of a resume or a portal.
+static void settle(swarm_t *swarm)
+{
+    while (signals < 2 && roam_time_us() < swarm->ended_us + SETTLE_US) {
+        uint32_t inside = 0;
+        for (uint32_t i = 0; i < swarm->launched; i++) inside += swarm->bots[i].inside;
+        if (checker_settle(swarm->checker) == 0 && swarm_count_playing(swarm) >= inside) break;
+        run_slice(swarm);
+    }
+    swarm->connected = swarm_count_playing(swarm);
+}
+
+static void log_out(swarm_t *swarm)
+{
+    swarm->leaving = true;
+    for (uint32_t i = 0; i < swarm->launched; i++) {
+        roam_client_leave(swarm->bots[i].client);
+        swarm->deadlines_us[i] = 0;
+    }
+    uint64_t until_us = roam_time_us() + LOGOUT_US;
+    while (signals < 2 && swarm->closed < swarm->launched && roam_time_us() < until_us)
+        run_slice(swarm);
+}
+
+bool swarm_run(swarm_t *swarm, failure_t *failure)
+{
+    swarm_options_t *options = &swarm->options;
+    swarm->epoll = epoll_create1(EPOLL_CLOEXEC);
+    swarm->grounds.cache = roam_cache_new();
+    swarm->checker =
+        checker_new((checker_config_t){options->count, options->view_cap, options->strict});
+    swarm->bots = memory_new(options->count, sizeof *swarm->bots);
+    swarm->deadlines_us = memory_new(options->count, sizeof *swarm->deadlines_us);
+    for (uint32_t i = 0; i < options->count; i++)
+        swarm->bots[i] = (bot_t){.swarm = swarm,
+                                 .index = i,
+                                 .lens = i < options->inspected ? lens_new(swarm->checker) : NULL};
+    if (swarm->epoll < 0)
+        return failure_set(failure, "cannot wait on sockets: %s", strerror(errno));
+
+    signal(SIGINT, count_signal);
+    signal(SIGTERM, count_signal);
+    if (!play(swarm, failure)) return false;
+    stop_measuring(swarm);
+    settle(swarm);
+    log_out(swarm);
+    return true;
+}
+
+void swarm_free(swarm_t *swarm)
+{
+    for (uint32_t i = 0; i < swarm->options.count; i++) {
+        roam_client_destroy(&swarm->bots[i].client);
+        if (swarm->bots[i].lens) lens_destroy(&swarm->bots[i].lens);
+    }
+    grounds_free(&swarm->grounds);
+    checker_destroy(&swarm->checker);
+    free(swarm->bots);
+    free(swarm->deadlines_us);
+    free(swarm->sightings.items);
+    close(swarm->epoll);
+}
