@@ -100,13 +100,13 @@ static void a_blink_is_found(void **state)
 static void a_step_back_is_found(void **state)
 {
     (void)state;
-    assert_int_equal(tell((story_t){.older_steps = 6}), 1 << FLAW_STEPPED_BACK);
+    assert_int_equal(tell((story_t){.older_steps = 9}), 1 << FLAW_STEPPED_BACK);
 }
 
 static void a_wrong_or_old_position_is_found(void **state)
 {
     (void)state;
-    assert_int_equal(tell((story_t){.aside_mm = 300}), 1 << FLAW_MISPLACED);
+    assert_int_equal(tell((story_t){.aside_mm = 450}), 1 << FLAW_MISPLACED);
     assert_int_equal(tell((story_t){.older_steps = 15}), 1 << FLAW_MISPLACED);
     assert_int_equal(tell((story_t){.apart_mm = 40000, .aside_mm = 1000}), 0);
     assert_int_equal(tell((story_t){.apart_mm = 40000, .aside_mm = 1000, .strict = true}),

@@ -17,12 +17,11 @@ enum {
     LINGER_MS = 2500, // After a longer one, the ghosts that its space left may be gone.
     VERDICT_MS = 500, // For news of a teleport or a logout to reach the bot itself.
     EDGE_MM = 1000,   // Off the radius, for positions that a space extrapolates.
-    CROWD_MIN = 150,  // From this many, the byte budget may put entries off.
+    ROUNDING_MM = 2,
+    CROWD_MIN = 150, // From this many, the byte budget may put entries off.
     SUSPICIONS_MAX = 4096,
 };
 
-// The codec's tolerances apply to each axis, so a distance may be longer by the root of three.
-static const double AXES = 1.74;
 static const double TIER_END_MM[CHECKER_TIERS] = {15000, 30000, INFINITY};
 static const double TOLERANCE_MM[CHECKER_TIERS] = {30, 100, 300};
 static const double OVERLOADED_TOLERANCE_MM[CHECKER_TIERS] = {30, 800, 3000};
@@ -295,14 +294,14 @@ static bool judge_position(const inspection_t *inspection, uint32_t bot, const s
 
     const double *tolerances_mm = checker->config.strict ? TOLERANCE_MM : OVERLOADED_TOLERANCE_MM;
     double tolerance_mm =
-        AXES * tolerances_mm[tier_at(stretch_farthest_mm(inspection->own, stretch))];
+        ROUNDING_MM + tolerances_mm[tier_at(stretch_farthest_mm(inspection->own, stretch))];
     memo_t *memo = &inspection->lens->memos[bot];
     if (!stretch_match(&stretch, sighting->position_mm, tolerance_mm)) {
         suspect(checker, FLAW_MISPLACED, inspection->viewer, bot);
         return true;
     }
     // What was shown may have been an earlier input, repeated.
-    if (stretch.last + QUIET_STEPS_MAX < memo->reached)
+    if (stretch.last + TRAIL_REPEATS_MAX < memo->reached)
         suspect(checker, FLAW_STEPPED_BACK, inspection->viewer, bot);
     memo->reached = stretch.last < memo->reached ? stretch.first
                                                  : (uint32_t)max_u64(memo->reached, stretch.first);

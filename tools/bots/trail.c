@@ -2,11 +2,10 @@
 
 #include <math.h>
 
-#include "wire/pacing.h"
 #include "world/map.h"
 
 // A space that repeats an input also repeats its acceleration, which a straight line leaves out.
-static const double REPEAT_SLACK_MM = 200;
+static const double REPEAT_SLACK_MM = 120;
 
 static vec3_t position_after(const trail_t *trail, uint32_t number)
 {
@@ -70,7 +69,7 @@ static bool step_explains(const trail_t *trail, uint32_t number, vec3_t seen, do
     double x = (double)at.x + repeats * ((double)at.x - before.x) - seen.x;
     double y = (double)at.y + repeats * ((double)at.y - before.y) - seen.y;
     double z = (double)at.z + repeats * ((double)at.z - before.z) - seen.z;
-    double allowed_mm = tolerance_mm + (repeats > 0 ? REPEAT_SLACK_MM : 0);
+    double allowed_mm = tolerance_mm + repeats * REPEAT_SLACK_MM;
     return square(x, y, z) <= allowed_mm * allowed_mm;
 }
 
@@ -87,7 +86,7 @@ static bool match_repeated(stretch_t *stretch, vec3_t seen_mm, double tolerance_
 
 bool stretch_match(stretch_t *stretch, vec3_t seen_mm, double tolerance_mm)
 {
-    for (int repeats = 0; repeats <= QUIET_STEPS_MAX; repeats++)
+    for (int repeats = 0; repeats <= TRAIL_REPEATS_MAX; repeats++)
         if (match_repeated(stretch, seen_mm, tolerance_mm, repeats)) return true;
     return false;
 }

@@ -4,8 +4,11 @@
 #pragma once
 
 #include "base/vec3.h"
+#include "wire/pacing.h"
 
 enum { TRAIL_STEPS = 256, TRAIL_ACKS = 64 };
+// How many steps a space guesses while it waits for an input.
+enum { TRAIL_REPEATS_MAX = QUIET_STEPS_MAX + 1 };
 
 typedef struct {
     vec3_t position_mm;
