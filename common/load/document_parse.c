@@ -50,6 +50,7 @@ static const char *hint_for(bytes_t text, unsigned line)
     for (size_t i = 0; i < text.size && number <= line; i++) {
         if (number == line && text.data[i] == '\t') return "; indent with spaces, not tabs";
         if (number == line && text.data[i] == '\\') return "; write paths with / in place of \\";
+        if (number == line && text.data[i] == '`') return "; remove the backticks";
         number += text.data[i] == '\n';
     }
     return "; check the indentation, brackets and quotes";
@@ -66,7 +67,8 @@ static bool fail_syntax(const parse_t *parse)
         return document_fail(parse->document, &at, "%s; save the file as UTF-8", problem);
     }
     const char *hint = hint_for(parse->text, at.line);
-    if (!parser->context) return document_fail(parse->document, &at, "%s%s", problem, hint);
+    if (!parser->context || parser->context_mark.line == parser->problem_mark.line)
+        return document_fail(parse->document, &at, "%s%s", problem, hint);
     return document_fail(parse->document, &at, "%s %s from line %zu%s", problem, parser->context,
                          parser->context_mark.line + 1, hint);
 }

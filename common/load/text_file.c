@@ -76,6 +76,10 @@ static unsigned append_lines(bytes_t from, buffer_t *text)
             if (end < from.size && from.data[end] == '\n') i = end;
             byte = '\n';
         }
+        if (byte == 0xc2 && i + 1 < from.size && from.data[i + 1] == 0xa0) {
+            byte = ' '; // Text copied from a web page has no-break spaces, which look the same.
+            i++;
+        }
         line += byte == '\n';
         *out++ = byte;
     }

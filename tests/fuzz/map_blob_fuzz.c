@@ -2,9 +2,8 @@
 #include <stdlib.h>
 
 #include "base/random.h"
+#include "tests/fuzz/fuzz.h"
 #include "world/movement.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,7 +1,6 @@
 // An OBJ file, turned into a small map.
 #include "load/mesh.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

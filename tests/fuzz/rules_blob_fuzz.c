@@ -1,10 +1,9 @@
 // Rules as a server sends them. Whatever is accepted must be safe to play by.
 #include <stdlib.h>
 
+#include "tests/fuzz/fuzz.h"
 #include "world/region.h"
 #include "world/report.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void play(const rules_t *rules)
 {

@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "load/load.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/fuzz.h"
 
 static bool read_file(void *context, const char *path, size_t size_max, buffer_t *contents,
                       failure_t *failure)

@@ -125,7 +125,7 @@ static void files_load_the_same_however_they_were_saved_or_typed(void **state)
     assert_int_equal(
         hash_of(load("---\nMAPS:\n- Name: 'plain'\n  Size: [&side \"100\", *side]\n  zones:\n"
                      "  Walls: {<<: {Cell-Size: ' 4.0 '}, FILE: 'my files\\other'}\n"
-                     "Movement: {Mode: REPORTED}\n---\n",
+                     "Movement: {Mode:\u00a0REPORTED}\n---\n",
                      "Type Octile\rWIDTH  4\rheight 2\r\rMAP\r.o.g\r...t")),
         hash);
 }
