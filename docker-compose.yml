@@ -12,7 +12,10 @@ x-service: &service
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   ulimits:
-    nofile: { soft: 65536, hard: 65536 }
+    # A container that asks for more than its engine may have does not start, and some have little.
+    nofile:
+      soft: ${ROAM_FILE_LIMIT:-16384}
+      hard: ${ROAM_FILE_LIMIT:-16384}
   logging:
     driver: json-file
     options: { max-size: 10m, max-file: "3" }
@@ -117,6 +120,7 @@ services:
   proxy:
     <<: *service
     image: ${ROAM_REGISTRY:-docker.io/library}/haproxy:3.0-bookworm
+    ulimits: {} # It holds every player, so it takes as many files as the engine allows.
     stop_signal: SIGTERM # The image's own signal waits for the last player to leave.
     ports:
       - ${ROAM_BIND:-127.0.0.1}:${ROAM_PORT:-7777}:7777
