@@ -85,6 +85,13 @@ bool input_log_append_runs(input_log_t *log, bytes_t runs)
     return keep_if_within_limits(log, size, total);
 }
 
+bool input_log_continue_at(input_log_t *log, uint32_t first, uint32_t ack)
+{
+    if (sequence_after(first, log->next) && !sequence_after(first, ack + 1))
+        input_log_reset(log, first);
+    return first == log->next;
+}
+
 static size_t read_run(const input_log_t *log, input_run_t *run)
 {
     reader_t reader = {.rest = input_log_runs(log)};

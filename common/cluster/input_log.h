@@ -33,6 +33,9 @@ bool input_log_append(input_log_t *log, const Roam__Input *input);
 // Also false if the runs are malformed.
 bool input_log_append_runs(input_log_t *log, bytes_t runs);
 
+// Whether inputs numbered from `first` may come next. A client that has resumed may hear that more
+// have run than it has sent again, so it can skip to any up to the one after `ack`.
+bool input_log_continue_at(input_log_t *log, uint32_t first, uint32_t ack);
 // Drops the runs that end at or before `ack`.
 void input_log_trim(input_log_t *log, uint32_t ack);
 // False if the log is empty.

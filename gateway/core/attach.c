@@ -142,6 +142,7 @@ static void take_current_update(sessions_t *sessions, session_t *session, peer_t
     session->record_version = update->version;
     session->record_at_us = sessions->member.now_us;
     session->heard_us = sessions->member.awake_us;
+    session->ack = update->ack;
     input_log_trim(&session->inputs, update->ack);
     if (!session->confirmed) confirm(sessions, session);
     if (update->wants_receipt) send_receipt(sessions, space, update);

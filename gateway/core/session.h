@@ -43,6 +43,7 @@ struct session {
     uint64_t record_version;
     uint64_t record_at_us; // On the real clock.
     uint64_t last_tick;
+    uint32_t ack;
     input_log_t inputs;
 
     uint64_t heard_us; // Awake time of the last news from its space.

@@ -117,7 +117,7 @@ inputs_verdict_t sessions_inputs(sessions_t *sessions, session_t *session,
                                  const Roam__Inputs *inputs)
 {
     input_log_t *log = &session->inputs;
-    if (inputs->first != log->next) return INPUTS_OUT_OF_ORDER;
+    if (!input_log_continue_at(log, inputs->first, session->ack)) return INPUTS_OUT_OF_ORDER;
     if (session->presence == ROAM__PRESENCE__PRESENCE_LEAVING) return INPUTS_ACCEPTED;
 
     size_t size = log->runs.size;

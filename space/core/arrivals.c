@@ -146,7 +146,7 @@ void arrivals_forward(scene_t *scene, const Roam__Forward *forward)
     if (!entity) return;
     // After a gap nothing fits, until the gateway has attached the player again.
     input_log_t *inputs = &entity->authority->player->inputs;
-    if (forward->first != inputs->next) return;
+    if (!input_log_continue_at(inputs, forward->first, entity->authority->mover.ack)) return;
     if (!input_log_append_runs(inputs, bytes_of_field(forward->runs)))
         figures_count_refusal(&scene->member->figures, "inputs");
     // A resumed client sends again what it has not heard of, and some of that has run.

@@ -48,7 +48,7 @@ static void show_to(ground_t *ground, neighbour_t *neighbour, entity_t *entity)
     const scene_t *scene = ground->scene;
     watch_t *watch = watch_of(entity->authority, neighbour->peer->id);
     if (watch->near_tick == scene->tick) return;
-    watch->near_tick = neighbour->watching_tick = scene->tick;
+    watch->near_tick = scene->tick;
 
     // The look is repeated now and then, for a receiver that had to refuse or forget the entity.
     bool refresh = scene->tick >= watch->sent_tick + scene_ticks(scene, REFRESH_MS);
@@ -106,7 +106,8 @@ void ghosts_send(ground_t *ground)
     }
     for (size_t i = 0; i < ground->neighbours.count; i++) {
         neighbour_t *neighbour = ground->neighbours.items[i];
-        if (neighbour->samples.size || neighbour->watching_tick == scene->tick)
+        // Even with nothing to send, so that it is waiting in the tick when there first is.
+        if (neighbour->samples.size || (neighbour->adjacent && scene->all.count))
             send_samples(ground, neighbour, true);
     }
 }

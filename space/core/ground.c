@@ -53,6 +53,27 @@ void ground_take_table(ground_t *ground, const Roam__Table *table)
     *scene_figure(ground->scene, "regions") = owned;
 }
 
+static void mark_watchers_around(const ground_t *ground, uint32_t region)
+{
+    const rules_t *rules = &ground->scene->world->rules;
+    region_place_t centre = region_place(rules, region);
+    region_grid_t grid = region_grid(rules, centre.map);
+    for (uint32_t around = 0; around < 9; around++) {
+        uint32_t column = centre.column + around % 3 - 1, row = centre.row + around / 3 - 1;
+        if (column >= grid.columns || row >= grid.rows) continue;
+        const region_t *near = &ground->regions[grid.first + row * grid.columns + column];
+        for (size_t i = 0; i < near->watchers.count; i++) near->watchers.items[i]->adjacent = true;
+    }
+}
+
+static void find_adjacent(const ground_t *ground)
+{
+    for (size_t i = 0; i < ground->neighbours.count; i++)
+        ground->neighbours.items[i]->adjacent = false;
+    for (size_t i = 0; i < ground->watched.count; i++)
+        mark_watchers_around(ground, ground->watched.items[i]);
+}
+
 static void index_watchers(ground_t *ground)
 {
     for (uint32_t i = 0; i < ground->scene->world->region_count; i++) {
@@ -64,6 +85,7 @@ static void index_watchers(ground_t *ground)
                 *ARRAY_ADD(region->watchers) = neighbour;
         }
     }
+    find_adjacent(ground);
 }
 
 static neighbour_t *neighbour_of(ground_t *ground, peer_t *space)
@@ -154,6 +176,7 @@ static void review(ground_t *ground)
     }
     ground->cover_version += changed;
     ground->announce |= changed;
+    if (changed) find_adjacent(ground);
     ground->stale = false;
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     uint32_t generation;    // Rises when it may have missed ghosts.
     buffer_t samples;       // This tick's ghosts for it.
     uint64_t ghosts_tick;   // Of the newest that it sent.
-    uint64_t watching_tick; // The last in which it had any of our entities in reach.
+    bool adjacent;          // Its cover touches ours.
 } neighbour_t;
 
 typedef struct {

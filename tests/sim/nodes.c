@@ -8,7 +8,7 @@ enum { DIRECTORY_TIMEOUT_US = 300 * US_PER_MS, AFTERMATH_MS = 4500 };
 
 uint64_t node_clock_us(const sim_node_t *node)
 {
-    int64_t age_us = (int64_t)(node->sim->now_us - node->sim->config.start_us);
+    int64_t age_us = (int64_t)(node->sim->now_us - node->clock_set_us);
     return node->clock_base_us + (uint64_t)(age_us + age_us * node->clock_ppm / 1000000);
 }
 
@@ -30,7 +30,7 @@ static sim_node_t *add_node(sim_t *sim, member_config_t *member, bool is_space)
     node->exit_status = -1;
     node->clock_base_us = (uint64_t)random_between(&sim->random, US_PER_S, INT64_C(1) << 42);
     node->clock_ppm = (int32_t)random_between(&sim->random, -200, 200);
-    node->due_us = sim->now_us;
+    node->due_us = node->clock_set_us = sim->now_us;
     member->address = "sim";
     return sim->nodes[sim->node_count++] = node;
 }
@@ -254,6 +254,14 @@ void sim_freeze(sim_t *sim, sim_node_t *node, uint64_t ms)
     sim_log(sim, "freeze %zu for %" PRIu64 " ms", node->index, ms);
     node->frozen_until_us = sim->now_us + ms * US_PER_MS;
     excuse(&sim->excuses.stale_until_us, sim, ms);
+}
+
+void sim_skew(sim_t *sim, sim_node_t *node, int32_t ppm)
+{
+    node->clock_base_us = node_clock_us(node);
+    node->clock_set_us = sim->now_us;
+    node->clock_ppm = ppm;
+    excuse(&sim->excuses.stale_until_us, sim, 0);
 }
 
 void sim_cut(sim_t *sim, sim_node_t *from, sim_node_t *to, uint64_t ms, bool lossy)

@@ -115,10 +115,14 @@ static void note_truth(sim_node_t *node, const scene_t *scene, const entity_t *e
     }
     sim_truth_t *truth = &client->truth[scene->tick % SIM_HISTORY];
     const sim_truth_t *newest = &client->truth[client->truth_tick % SIM_HISTORY];
-    if (epoch_after(newest->epoch, entity->epoch)) return;
-    *truth = (sim_truth_t){
-        scene->tick,           entity->epoch, node->id, entity->map, entity->pose.position_mm,
-        entity->pose.teleports};
+    vec3_t at_mm = entity->pose.position_mm;
+    bool second = truth->tick == scene->tick;
+    if (epoch_after(newest->epoch, entity->epoch)) {
+        if (second && entity->authority->hold == HOLD_RELEASED) truth->handed_over_mm = at_mm;
+        return;
+    }
+    vec3_t other_mm = second ? truth->position_mm : at_mm;
+    *truth = (sim_truth_t){scene->tick, entity->epoch, node->id, entity->map, at_mm, other_mm};
     client->truth_tick = max_u64(client->truth_tick, scene->tick);
 }
 
@@ -192,7 +196,14 @@ static bool must_see(const sim_client_t *viewer, const sim_client_t *other, uint
 
 static double tolerance_mm(double apart_mm)
 {
-    return apart_mm <= 14500 ? 30 : apart_mm <= 29500 ? 100 : 300;
+    // The thousandth is for the rounding of metres back to millimetres.
+    return (apart_mm <= 14500 ? 30 : apart_mm <= 29500 ? 100 : 300) + 1e-3;
+}
+
+static double miss_mm(roam_vec3_t seen, vec3_t truth_mm)
+{
+    return hypot(hypot(seen.x * MM_PER_M - truth_mm.x, seen.z * MM_PER_M - truth_mm.z),
+                 seen.y * MM_PER_M - truth_mm.y);
 }
 
 static void check_sample(const sim_client_t *viewer, const sim_client_t *other,
@@ -207,9 +218,7 @@ static void check_sample(const sim_client_t *viewer, const sim_client_t *other,
         if (!truth) return;
         double apart_mm = distance_mm(self, truth);
         if (apart_mm > viewer->sim->world->rules.leave_radius_mm + EDGE_MARGIN_MM) continue;
-        double error_mm = hypot(
-            hypot(at.x * MM_PER_M - truth->position_mm.x, at.z * MM_PER_M - truth->position_mm.z),
-            at.y * MM_PER_M - truth->position_mm.y);
+        double error_mm = fmin(miss_mm(at, truth->position_mm), miss_mm(at, truth->handed_over_mm));
         if (error_mm <= tolerance_mm(apart_mm) + viewer->sim->excuses.sample_slack_mm) return;
         least_mm = fmin(least_mm, error_mm);
     }

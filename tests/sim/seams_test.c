@@ -87,7 +87,7 @@ static bool hang_up_in_handover(sim_t *sim, sim_node_t *from, sim_node_t *to, Ro
                                 bytes_t message)
 {
     (void)from, (void)to, (void)message;
-    hang_up_t *plan = sim->user;
+    hang_up_t *plan = sim->tap_user;
     plan->crossing |= sim_owner(sim, plan->client) != sim_space(sim, 0);
     if (plan->crossing && kind != ROAM__LINK_KIND__LINK_FORWARD && plan->countdown-- == 0)
         sim_remove_client(sim, plan->client);
@@ -103,7 +103,7 @@ static void a_client_that_vanishes_at_any_step_of_a_handover_leaves_nothing(void
         sim_t *sim = sim_new_pinned(config);
         sim_client_t *watcher = sim_join_at(sim, "watcher", NULL, 120, 60);
         hang_up_t plan = {sim_join_at(sim, "alice", NULL, 127, 64), step, false};
-        sim->user = &plan;
+        sim->tap_user = &plan;
         sim->tap = hang_up_in_handover;
         sim_walk_to(plan.client, 140, 64);
         SIM_UNTIL(sim, 5000, !plan.client->roam);

@@ -26,6 +26,7 @@ typedef struct {
     char exit_text[512];
 
     uint64_t clock_base_us; // Its clock is its own, and may run a little fast or slow.
+    uint64_t clock_set_us;
     int32_t clock_ppm;
     uint64_t due_us, frozen_until_us;
     uint64_t directory_cut_until_us, requests_free_us, replies_free_us;
@@ -46,7 +47,8 @@ typedef struct {
     node_id_t space;
     uint32_t map;
     vec3_t position_mm;
-    uint8_t teleports;
+    // In the tick of a handover the old holder shows it too, a guessed step on.
+    vec3_t handed_over_mm;
 } sim_truth_t;
 
 struct sim_client {
@@ -123,6 +125,7 @@ struct sim {
     uint64_t directory_away_until_us;
     sim_excuses_t excuses;
     sim_tap_fn tap;
+    void *tap_user;
     void *user;
     // For a test to join in each step of a player, and to take effects of the kind FEATURE_PROBE.
     void (*on_step)(scene_t *scene, entity_t *entity, sim_client_t *client);
@@ -187,6 +190,8 @@ uint64_t sim_figure(const sim_t *sim, const char *name);
 void sim_crash(sim_t *sim, sim_node_t *node);
 void sim_stop(sim_t *sim, sim_node_t *node); // SIGTERM.
 void sim_freeze(sim_t *sim, sim_node_t *node, uint64_t ms);
+// From now on its clock runs this much fast.
+void sim_skew(sim_t *sim, sim_node_t *node, int32_t ppm);
 // One direction. With `lossy` what is sent meanwhile is lost; without, it arrives afterwards.
 void sim_cut(sim_t *sim, sim_node_t *from, sim_node_t *to, uint64_t ms, bool lossy);
 // From one process, or from all if that is NULL. Some of the requests that time out still run.

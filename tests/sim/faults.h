@@ -1,0 +1,16 @@
+// A seeded schedule of faults, one at a time, as the promises assume.
+#pragma once
+
+#include "tests/sim/sim.h"
+
+// ROAM_SIM_SEED picks one seed, and ROAM_SIM_SEEDS=N the first N. Otherwise it is the first
+// `usual`.
+void sim_seeds(uint64_t usual, uint64_t *first, uint64_t *count);
+
+// Causes one fault, often at some step of a handover, and runs until the cluster has had time to
+// make second copies again. A process that it ends is replaced. It needs two spaces and two
+// gateways.
+void sim_fault(sim_t *sim);
+
+// Runs until every client plays, and has had the inputs that it made so far acknowledged.
+void sim_settle(sim_t *sim);
