@@ -3,12 +3,12 @@
 
 #include "load/load.h"
 #include "node/node.h"
-#include "space/core/space.h"
+#include "space/game/game.h"
 
 static int run(node_t *node, space_config_t *config, const world_t *world)
 {
     config->member = node_member(node);
-    space_t *space = space_new(config, world, node_now_us());
+    space_t *space = game_space_new(config, world, node_now_us());
     int status = node_run(node, space_core(space), NULL);
     space_destroy(&space);
     return status;

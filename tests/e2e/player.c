@@ -3,13 +3,16 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const double ARRIVED_M = 1.0;
 
 player_t *player_connect(cluster_t *cluster, roam_config_t config)
 {
     assert_true(cluster->player_count < CLUSTER_PLAYERS_MAX);
-    if (!config.address) config.address = cluster_addresses(cluster);
+    // The library's default address could be a developer's own cluster.
+    if (!config.address || strcmp(config.address, roam_config_default().address) == 0)
+        config.address = cluster_addresses(cluster);
     player_t *player = memory_new(1, sizeof *player);
     player->cluster = cluster;
     player->name = cluster_text(cluster, "%s", config.guest_name ? config.guest_name : "account");

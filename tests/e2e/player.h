@@ -21,7 +21,7 @@ struct player {
     double target_x, target_z, other_x;
 };
 
-// Starts connecting. Without an address in the config, it is given every running gateway.
+// Starts connecting. Unless the test has set an address, it is given every running gateway.
 player_t *player_connect(cluster_t *cluster, roam_config_t config);
 player_t *player_connect_guest(cluster_t *cluster, const char *name, const char *address);
 // Waits until it is in the world, and fails if it is turned away.

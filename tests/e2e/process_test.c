@@ -31,6 +31,7 @@ static void a_busy_port_gets_one_message(cluster_t *cluster)
     cluster_start_redis(cluster);
     const char *busy = cluster_text(cluster, "%u", cluster->redis_port);
     assert_both_refuse(cluster, ARGS("--link-port", busy), "--link-port");
+    cluster->gateway_flags = ARGS("--log-level", "warning");
     cluster_assert_refusal(cluster, cluster_add_gateway(cluster, ARGS("--port", busy)), busy);
     cluster_assert_refusal(cluster, cluster_add_gateway(cluster, ARGS("--http-port", busy)), busy);
     assert_string_equal(cluster_redis(cluster, ARGS("SCARD", "roam:gateways")), "0");

@@ -10,7 +10,7 @@ static void play_goes_on_while_redis_is_away_and_logins_wait(cluster_t *cluster)
 {
     cluster_start_split(cluster, 1);
     scene_t scene = scene_start(cluster);
-    uint64_t table_version = cluster_survey(cluster)->table_version;
+    cluster_redis(cluster, ARGS("DEL", "roam:pins")); // They would undo a reassignment.
     cluster_end(cluster, cluster->redis, SIGKILL);
 
     player_t *late = player_connect_guest(cluster, "late", NULL);
@@ -21,7 +21,8 @@ static void play_goes_on_while_redis_is_away_and_logins_wait(cluster_t *cluster)
     player_await_world(late);
     cluster_await_ready(cluster);
     player_await_handovers(scene.runner, 1);
-    assert_int_equal(cluster_survey(cluster)->table_version, table_version);
+    assert_ptr_equal(cluster_owner(cluster, WEST_REGION), cluster->spaces[0]);
+    assert_ptr_equal(cluster_owner(cluster, EAST_REGION), cluster->spaces[1]);
     player_assert_undisturbed(scene.runner);
     player_assert_undisturbed(scene.watcher);
     assert_int_equal(scene.watcher->events[ROAM_EVENT_HANDOVER], 0);
