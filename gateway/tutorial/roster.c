@@ -54,13 +54,13 @@ static uint64_t key_of(const char *label)
 }
 
 // The client knows players by name alone, while in Roam two can share one, or have none.
-static void choose_label(const roster_t *roster, const scene_t *scene, bytes_t name,
+static void choose_label(const roster_t *roster, const sighting_t *seen, bytes_t name,
                          char label[LABEL_SIZE])
 {
     if (!name.size || name.size > NAME_SIZE_MAX || !text_is_printable(name))
         name = bytes_of_text("someone");
     int size = snprintf(label, LABEL_SIZE, "%.*s", (int)name.size, (const char *)name.data);
-    uint64_t own_key = key_of(scene->own_name);
+    uint64_t own_key = key_of(seen->own_name);
     for (uint16_t number = 2;
          key_of(label) == own_key || idmap_get(&roster->by_label, key_of(label)); number++)
         snprintf(label + size, LABEL_SIZE - (size_t)size, "#%u", number);
@@ -73,11 +73,11 @@ static Tutorial__Movement *movement_to_show(pose_t pose, bool still, movement_me
 }
 
 // Each of the three returns whether it got to the end.
-static bool list_leaves(roster_t *roster, const scene_t *scene, list_t list)
+static bool list_leaves(roster_t *roster, const sighting_t *seen, list_t list)
 {
     for (size_t i = roster->shown.count; i-- > 0;) {
         shown_t *shown = roster->shown.items[i];
-        if (view_find(scene->view, shown->entity)) continue;
+        if (view_find(seen->view, shown->entity)) continue;
         Tutorial__LeaveSight message = TUTORIAL__LEAVE_SIGHT__INIT;
         message.n_names = 1;
         message.names = (ProtobufCBinaryData[]){field_of_text(shown->label)};
@@ -91,21 +91,21 @@ static bool list_leaves(roster_t *roster, const scene_t *scene, list_t list)
     return true;
 }
 
-static bool list_enters(roster_t *roster, const scene_t *scene, list_t list)
+static bool list_enters(roster_t *roster, const sighting_t *seen, list_t list)
 {
-    for (size_t i = 0; i < view_count(scene->view); i++) {
-        const view_entry_t *entry = view_entry(scene->view, i);
-        if (entry->entity == scene->own_entity || idmap_get(&roster->by_entity, entry->entity))
+    for (size_t i = 0; i < view_count(seen->view); i++) {
+        const view_entry_t *entry = view_entry(seen->view, i);
+        if (entry->entity == seen->own_entity || idmap_get(&roster->by_entity, entry->entity))
             continue;
         // Only a view that is replaced again and again within one round could get this far.
         if (roster->shown.count == VIEW_ENTRIES_MAX) break;
         shown_t fresh = {.entity = entry->entity};
-        choose_label(roster, scene, entry->look.name, fresh.label);
+        choose_label(roster, seen, entry->look.name, fresh.label);
 
         movement_message_t storage;
         Tutorial__Entering player = TUTORIAL__ENTERING__INIT;
         player.name = field_of_text(fresh.label);
-        player.transform = movement_to_show(entry->pose, scene->stale, &storage);
+        player.transform = movement_to_show(entry->pose, seen->stale, &storage);
         Tutorial__EnterSight message = TUTORIAL__ENTER_SIGHT__INIT;
         message.n_players = 1;
         message.players = (Tutorial__Entering *[]){&player};
@@ -131,27 +131,27 @@ static bool list_sync(list_t list, const char *label, pose_t pose, bool still)
     return list_add(list, &message);
 }
 
-static bool list_syncs(roster_t *roster, const scene_t *scene, list_t list)
+static bool list_syncs(roster_t *roster, const sighting_t *seen, list_t list)
 {
     if (roster->next_sync == 0) {
-        if (!list_sync(list, scene->own_name, scene->own_pose, scene->stale)) return false;
+        if (!list_sync(list, seen->own_name, seen->own_pose, seen->stale)) return false;
         roster->next_sync++;
     }
     for (; roster->next_sync <= roster->shown.count; roster->next_sync++) {
         const shown_t *shown = roster->shown.items[roster->next_sync - 1];
-        const view_entry_t *entry = view_find(scene->view, shown->entity);
-        if (entry && !list_sync(list, shown->label, entry->pose, scene->stale || entry->lingering))
+        const view_entry_t *entry = view_find(seen->view, shown->entity);
+        if (entry && !list_sync(list, shown->label, entry->pose, seen->stale || entry->lingering))
             return false;
     }
     return true;
 }
 
-void roster_write(roster_t *roster, const scene_t *scene, buffer_t *scratch, buffer_t *out,
+void roster_write(roster_t *roster, const sighting_t *seen, buffer_t *scratch, buffer_t *out,
                   size_t size_max)
 {
     static const struct {
         const char *name;
-        bool (*fill)(roster_t *roster, const scene_t *scene, list_t list);
+        bool (*fill)(roster_t *roster, const sighting_t *seen, list_t list);
         round_stage_t next;
     } stages[] = {
         [ROUND_LEAVES] = {"players_leave_sight", list_leaves, ROUND_ENTERS},
@@ -161,7 +161,7 @@ void roster_write(roster_t *roster, const scene_t *scene, buffer_t *scratch, buf
     while (roster->stage != ROUND_OVER && out->size + FRAME_HEAD_MAX < size_max) {
         round_stage_t stage = roster->stage;
         scratch->size = 0;
-        bool done = stages[stage].fill(roster, scene,
+        bool done = stages[stage].fill(roster, seen,
                                        (list_t){scratch, size_max - out->size - FRAME_HEAD_MAX});
         bool greeting = stage == ROUND_ENTERS && !roster->greeted;
         if (scratch->size || greeting) named_put(out, stages[stage].name, buffer_bytes(scratch));

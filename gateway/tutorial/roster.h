@@ -28,7 +28,7 @@ typedef struct {
     const char *own_name;
     pose_t own_pose;
     bool stale; // No news has come for a while, so everyone is shown standing still.
-} scene_t;
+} sighting_t;
 
 void roster_free(roster_t *roster);
 
@@ -39,5 +39,5 @@ static inline void roster_begin_round(roster_t *roster)
 }
 
 // Goes on with the round, in whole frames, while `out` stays within `size_max`.
-void roster_write(roster_t *roster, const scene_t *scene, buffer_t *scratch, buffer_t *out,
+void roster_write(roster_t *roster, const sighting_t *seen, buffer_t *scratch, buffer_t *out,
                   size_t size_max);

@@ -169,15 +169,15 @@ static void write_round(tutorial_t *tutorial, uint64_t now_us)
         tutorial->round_us = now_us;
         roster_begin_round(&visit->roster);
     }
-    scene_t scene = {
+    sighting_t seen = {
         .view = visit->view,
         .own_entity = visit->entity,
         .own_name = visit->name,
         .own_pose = visit->uploads.newest,
         .stale = now_us - visit->snapshot_us > STALE_AFTER_US,
     };
-    scene.own_pose.position_mm = visit->position_mm;
-    roster_write(&visit->roster, &scene, &tutorial->host->scratch, &tutorial->host->to_client,
+    seen.own_pose.position_mm = visit->position_mm;
+    roster_write(&visit->roster, &seen, &tutorial->host->scratch, &tutorial->host->to_client,
                  TUTORIAL_WRITE_MAX);
 }
 
