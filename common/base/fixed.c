@@ -31,7 +31,7 @@ int32_t fixed_cos(uint16_t angle)
 static int32_t first_octant(int64_t low, int64_t high)
 {
     static const int32_t coefficients[] = {3477, -14208, 30063, -55122, 166862};
-    int64_t t = low * FIXED_ONE / high;
+    int64_t t = high ? low * FIXED_ONE / high : 0;
     int64_t square = t * t / FIXED_ONE;
     int64_t sum = 0;
     for (int i = 0; i < 5; i++) sum = sum * square / FIXED_ONE + coefficients[i];
@@ -40,8 +40,6 @@ static int32_t first_octant(int64_t low, int64_t high)
 
 uint16_t fixed_atan2(int64_t y, int64_t x)
 {
-    if (y == 0 && x == 0) return 0;
-
     int64_t size_y = y < 0 ? -y : y;
     int64_t size_x = x < 0 ? -x : x;
     bool steep = size_y > size_x;

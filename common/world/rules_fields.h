@@ -5,7 +5,7 @@
 #include "world/rules.h"
 
 typedef struct {
-    uint32_t tag;
+    uint64_t tag;
     const char *section; // "" at the top of a world file; NULL if a file cannot set it as a number.
     const char *key;
     size_t offset; // Of an int32_t in rules_t.
