@@ -171,13 +171,12 @@ static void stop_measuring(swarm_t *swarm)
                 max_u64(gap_ms->most, (swarm->ended_us - swarm->bots[i].snapshot_us) / US_PER_MS);
 }
 
-// Waits for the open suspicions, and for bots that are in the middle of a resume or a portal.
+// Waits for the open suspicions, and for bots that are in the middle of a login or a resume.
 static void settle(swarm_t *swarm)
 {
     while (signals < 2 && roam_time_us() < swarm->ended_us + SETTLE_US) {
-        uint32_t inside = 0;
-        for (uint32_t i = 0; i < swarm->launched; i++) inside += swarm->bots[i].inside;
-        if (checker_settle(swarm->checker) == 0 && swarm_count_playing(swarm) >= inside) break;
+        uint32_t open = swarm->launched - swarm->closed;
+        if (checker_settle(swarm->checker) == 0 && swarm_count_playing(swarm) >= open) break;
         run_slice(swarm);
     }
     swarm->connected = swarm_count_playing(swarm);

@@ -1,0 +1,167 @@
+// roam kick and roam teleport. A space ignores a command for a player that it has just handed
+// over, so both watch the player's key, and send the command again whenever its epoch changes.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "tools/admin/admin.h"
+#include "tools/commands.h"
+#include "world/map.h"
+
+enum { REASON_SIZE_MAX = 200, ARRIVED_MM = 5000 }; // The player runs on while it is being saved.
+
+static const char PLAYER_HELP[] =
+    "PLAYER is a token's subject or guest:NAME; a guest's name alone will do too.";
+
+typedef struct {
+    admin_t admin;
+    char id[256];
+    Roam__Command command;
+    uint64_t first_sent_ms;
+} errand_t;
+
+static bool look(errand_t *errand)
+{
+    return admin_survey(&errand->admin, (survey_limits_t){.player = errand->id});
+}
+
+// NULL unless it is online.
+static const survey_player_t *online_player(const errand_t *errand)
+{
+    const survey_t *survey = &errand->admin.survey;
+    return survey->players.count > 0 && survey->players.items[0].space ? survey->players.items
+                                                                       : NULL;
+}
+
+static bool find_player(errand_t *errand)
+{
+    admin_t *admin = &errand->admin;
+    const char *name = admin->line.arguments[0];
+    const char *namespaces[] = {"", "guest:"};
+    for (size_t i = 0; i < COUNT_OF(namespaces); i++) {
+        snprintf(errand->id, sizeof errand->id, "%s%s", namespaces[i], name);
+        if (!look(errand)) return false;
+        if (admin->survey.players.count == 0) continue;
+        return (online_player(errand) && admin->survey.players_online > 0) ||
+               failure_set(&admin->failure, "\"%s\" is not online", errand->id);
+    }
+    return failure_set(&admin->failure, "no player \"%s\" has ever been in this world", name);
+}
+
+static bool is_done(const errand_t *errand)
+{
+    const survey_player_t *player = online_player(errand);
+    const Roam__Command *command = &errand->command;
+    if (command->kind == ROAM__COMMAND__KIND__KICK) return !player;
+    return player && player->saved_ms >= errand->first_sent_ms &&
+           strcmp(player->map, command->map) == 0 &&
+           hypot((double)player->position_mm.x - command->x_mm,
+                 (double)player->position_mm.z - command->z_mm) <= ARRIVED_MM;
+}
+
+static bool carry_out(errand_t *errand, const char *hint)
+{
+    admin_t *admin = &errand->admin;
+    errand->command.player = errand->id;
+    errand->first_sent_ms = admin->survey.time_ms;
+    survey_player_t sent = {0};
+    do {
+        const survey_player_t *player = online_player(errand);
+        if (!player) return failure_set(&admin->failure, "\"%s\" went offline first", errand->id);
+        if (player->term != sent.term || player->hop != sent.hop) {
+            sent = *player;
+            if (!directory_push_command(admin->directory, player->space, &errand->command,
+                                        &admin->failure))
+                return false;
+        }
+        if (!admin_wait(admin))
+            return failure_set(
+                &admin->failure,
+                "nothing came of it within %u s; %ssee the log of space " NODE_ID_FORMAT,
+                admin->wait_s, hint, sent.space);
+        if (!look(errand)) return false;
+    } while (!is_done(errand));
+    return true;
+}
+
+static bool kick(errand_t *errand, const char *reason)
+{
+    if (strlen(reason) > REASON_SIZE_MAX || !text_is_printable(bytes_of_text(reason)))
+        return failure_set(&errand->admin.failure, "--reason must be one line of at most %d bytes",
+                           REASON_SIZE_MAX);
+    errand->command.kind = ROAM__COMMAND__KIND__KICK;
+    errand->command.text = (char *)reason;
+    if (!find_player(errand) || !carry_out(errand, "")) return false;
+    printf("%s is logged out\n", errand->id);
+    return true;
+}
+
+static errand_t errand_make(const char *program, const char *summary, const char *usage,
+                            size_t arguments_min, size_t arguments_max)
+{
+    return (errand_t){
+        .admin = {.line = {program, summary, usage, PLAYER_HELP, arguments_min, arguments_max},
+                  .wait_s = 10},
+        .command = ROAM__COMMAND__INIT,
+    };
+}
+
+int command_kick(int argc, char **argv)
+{
+    errand_t errand =
+        errand_make("roam kick", "Logs a player out. It may log in again.", "PLAYER", 1, 1);
+    const char *reason = "kicked by an operator";
+    settings_add(&errand.admin.line,
+                 &(setting_t){"reason", "TEXT", "What the player is told", .text = &reason}, 1);
+    return admin_end(&errand.admin,
+                     admin_begin(&errand.admin, argc, argv) && kick(&errand, reason));
+}
+
+static bool parse_metres(admin_t *admin, size_t argument, int32_t limit_mm, int32_t *length_mm)
+{
+    const char *text = admin->line.arguments[argument];
+    char *end;
+    double mm = strtod(text, &end) * MM_PER_M;
+    if (end == text || *end || !(fabs(mm) <= limit_mm))
+        return failure_set(&admin->failure, "\"%s\" is not a number of metres within %d of zero",
+                           text, limit_mm / MM_PER_M);
+    *length_mm = (int32_t)lround(mm);
+    return true;
+}
+
+static bool check_map(admin_t *admin, const char *map)
+{
+    for (size_t i = 0; i < admin->survey.regions.count; i++)
+        if (strcmp(admin->survey.regions.items[i].map, map) == 0) return true;
+    return failure_set(&admin->failure, "this world has no map \"%s\"; roam status lists them",
+                       map);
+}
+
+static bool teleport(errand_t *errand)
+{
+    admin_t *admin = &errand->admin;
+    Roam__Command *command = &errand->command;
+    command->kind = ROAM__COMMAND__KIND__TELEPORT;
+    command->map = (char *)admin->line.arguments[1];
+    command->has_y = admin->line.argument_count > 4;
+    if (!parse_metres(admin, 2, MAP_COORDINATE_MAX_MM, &command->x_mm) ||
+        !parse_metres(admin, 3, MAP_COORDINATE_MAX_MM, &command->z_mm) ||
+        (command->has_y && !parse_metres(admin, 4, MAP_HEIGHT_MAX_MM, &command->y_mm)) ||
+        !find_player(errand) || !check_map(admin, command->map) ||
+        !carry_out(errand, "the place may be off the map or in a portal: "))
+        return false;
+    vec3_t at_mm = admin->survey.players.items[0].position_mm;
+    printf("%s is on %s at x %.1f, z %.1f, y %.1f\n", errand->id, command->map, at_mm.x / 1000.0,
+           at_mm.z / 1000.0, at_mm.y / 1000.0);
+    return true;
+}
+
+int command_teleport(int argc, char **argv)
+{
+    errand_t errand = errand_make(
+        "roam teleport", "Moves a player to a place in metres; without Y, onto the ground.",
+        "PLAYER MAP X Z [Y]", 4, 5);
+    return admin_end(&errand.admin, admin_begin(&errand.admin, argc, argv) && teleport(&errand));
+}
