@@ -114,7 +114,9 @@ void roam_client_destroy(roam_client_t **handle)
     buffer_free(&client->session.secret);
     free(client->session.guest_name);
     free(client->session.token);
-    free(client->player.predictor.steps.kept.items);
+    steps_free(&client->player.predictor.steps);
+    buffer_free(&client->player.actions.waiting);
+    events_clear(&client->events);
     free(client->events.list.items);
     free(client);
     *handle = NULL;
@@ -160,7 +162,7 @@ static void advance_time(roam_client_t *client, uint64_t now_us)
 
 void roam_client_update(roam_client_t *client, const roam_input_t *input, uint64_t now_us)
 {
-    client->events.list.count = client->events.read_count = 0;
+    events_clear(&client->events);
     advance_time(client, now_us);
     if (client->session.phase == PHASE_CLOSED) return;
     controls_set(&client->player.controls, input);
@@ -196,6 +198,17 @@ int64_t roam_client_socket(const roam_client_t *client)
 void roam_client_leave(roam_client_t *client)
 {
     client->session.leaving = true;
+}
+
+int roam_client_send(roam_client_t *client, const void *data, size_t size)
+{
+    if (size > ROAM_MESSAGE_SIZE_MAX || client->session.leaving ||
+        client->session.phase == PHASE_CLOSED)
+        return 0;
+    Roam__Action action = ROAM__ACTION__INIT;
+    action.kind_case = ROAM__ACTION__KIND_MESSAGE;
+    action.message = field_of_bytes((bytes_t){data, size});
+    return actions_add(&client->player.actions, &action);
 }
 
 void roam_client_set_prediction(roam_client_t *client, uint32_t predict)

@@ -53,6 +53,7 @@ typedef struct {
     roam_vec3_t offset; // What is drawn less the logic, as of `offset_us`. It fades.
     int64_t offset_us;
     controls_t controls;
+    actions_t actions;
     pacer_t pacer;
     predictor_t predictor;
 } player_t;
@@ -114,6 +115,8 @@ void player_acknowledge(roam_client_t *client, uint32_t ack, uint64_t ack_tick,
                         const own_state_t *state);
 // Gives up the player and its unacknowledged inputs, with the session.
 void player_abandon(roam_client_t *client);
+// Whether it is leaving and has no action left to send, so that it takes no more steps.
+bool player_is_done(const roam_client_t *client);
 void player_advance(roam_client_t *client);
 int64_t player_deadline_us(const roam_client_t *client);
 roam_pose_t player_draw(const roam_client_t *client);

@@ -12,12 +12,7 @@ typedef struct {
     uint64_t dropped;
 } events_t;
 
-// Beyond EVENTS_MAX, all but DISCONNECTED are dropped and counted. A NULL text becomes "".
-static inline void events_add(events_t *events, roam_event_t event)
-{
-    if (!event.text) event.text = "";
-    if (events->list.count < EVENTS_MAX || event.type == ROAM_EVENT_DISCONNECTED)
-        *ARRAY_ADD(events->list) = event;
-    else
-        events->dropped++;
-}
+// Beyond EVENTS_MAX, all but DISCONNECTED are dropped and counted. A NULL text becomes "", and a
+// message's data is copied.
+void events_add(events_t *events, roam_event_t event);
+void events_clear(events_t *events);

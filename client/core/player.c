@@ -122,13 +122,19 @@ void player_abandon(roam_client_t *client)
     client->figures.inputs_lost += steps_pending(steps);
     steps->acked = steps_next_number(steps) - 1;
     steps_trim(steps);
+    player->actions.waiting.size = 0;
     player->placed = player->announced = player->pacer.running = false;
+}
+
+bool player_is_done(const roam_client_t *client)
+{
+    return client->session.leaving && client->player.actions.waiting.size == 0;
 }
 
 static bool can_step(const roam_client_t *client)
 {
     const player_t *player = &client->player;
-    if (!player->announced || client->session.leaving || !atlas_map(&client->atlas)) return false;
+    if (!player->announced || player_is_done(client) || !atlas_map(&client->atlas)) return false;
     uint64_t limit = ticks_in_ms(UNACKNOWLEDGED_MAX_MS, player->pacer.step_hz);
     return steps_pending(&player->predictor.steps) < min_u64(limit, UNACKNOWLEDGED_INPUTS_MAX);
 }
@@ -173,6 +179,7 @@ static bool take_step(roam_client_t *client)
         step.named_tick = pacer->next_tick;
         pacer->skipped = false;
     }
+    step.actions = actions_take(&player->actions, pacer->step_hz);
     predictor_step(predictor, &client->atlas, step);
     pacer->next_tick++;
     player->controls.pressed = 0;

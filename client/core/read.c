@@ -91,6 +91,7 @@ const roam_figures_t *roam_client_figures(roam_client_t *client)
     figures->bytes_sent = client->link.bytes_sent;
     figures->messages_sent = client->link.messages_sent;
     figures->inputs_refused = client->player.controls.refused;
+    figures->sends_refused = client->player.actions.refused;
     figures->underruns = client->playout.underruns;
     figures->events_dropped = client->events.dropped;
     figures->in_view = (uint32_t)view_count(client->others.view);

@@ -57,6 +57,9 @@ static bool take_welcome(roam_client_t *client, const Roam__Welcome *welcome, fa
     if (!welcome->resumed || welcome->entity != client->player.entity)
         client->player.placed = client->player.announced = false;
     client->player.entity = welcome->entity;
+    // A checkpoint's numbering of mail is as old as the rest of it.
+    if (!welcome->resumed || welcome->rolled_back)
+        client->player.actions.mail_seen = client->player.actions.mail_acked = 0;
     return true;
 }
 
@@ -124,6 +127,20 @@ static bool take_view(roam_client_t *client, const Roam__Snapshot *snapshot, fai
     return true;
 }
 
+// What the server has not seen acknowledged comes again after each restart.
+static void take_mail(roam_client_t *client, const Roam__Mail *mail)
+{
+    uint32_t *seen = &client->player.actions.mail_seen;
+    for (size_t i = 0; i < mail->n_messages; i++) {
+        uint32_t number = mail->first + (uint32_t)i;
+        if (!sequence_after(number, *seen)) continue;
+        *seen = number;
+        client_raise(client, (roam_event_t){.type = ROAM_EVENT_MESSAGE,
+                                            .data = mail->messages[i].data,
+                                            .data_size = (uint32_t)mail->messages[i].len});
+    }
+}
+
 static bool take_snapshot(roam_client_t *client, const Roam__Snapshot *snapshot, failure_t *failure)
 {
     session_t *session = &client->session;
@@ -152,6 +169,7 @@ static bool take_snapshot(roam_client_t *client, const Roam__Snapshot *snapshot,
     client->figures.snapshots++;
     player_acknowledge(client, ack, excess_u64(client->status.snapshot_tick, snapshot->lag),
                        snapshot->own ? &own : NULL);
+    if (snapshot->mail) take_mail(client, snapshot->mail);
     return take_view(client, snapshot, failure);
 }
 

@@ -136,9 +136,9 @@ static void send_hello(roam_client_t *client)
 static void send_play(roam_client_t *client)
 {
     session_t *session = &client->session;
-    steps_send(&client->player.predictor.steps, &client->link,
+    steps_send(&client->player.predictor.steps, &client->link, cache_arena(client->atlas.cache),
                client->config.batch && !session->leaving && !client->player.held);
-    if (!session->leaving) {
+    if (!player_is_done(client)) {
         atlas_request(&client->atlas, &client->link, client->now_us);
     } else if (!session->leave_sent) {
         Roam__Leave leave = ROAM__LEAVE__INIT;
@@ -170,8 +170,8 @@ int64_t session_deadline_us(const roam_client_t *client)
     int64_t deadline_us = link_deadline_us(&client->link);
     if (client->link.state != LINK_OPEN) return deadline_us;
     if (session->phase == PHASE_OFFLINE) return 0;
-    if (is_welcomed(session) && session->leaving && !session->leave_sent) return 0;
-    if (is_welcomed(session) && !session->leaving)
+    if (is_welcomed(session) && player_is_done(client) && !session->leave_sent) return 0;
+    if (is_welcomed(session) && !player_is_done(client))
         deadline_us = min_i64(deadline_us, atlas_deadline_us(&client->atlas));
     return min_i64(deadline_us, ping_due_us(session));
 }

@@ -1,23 +1,35 @@
 #include "client/core/steps.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "wire/body.h"
+#include "wire/message.h"
 #include "wire/pacing.h"
 
-// An input with a full report takes under 150 bytes, so this many fit CLIENT_FRAME_MAX.
-enum { FRAME_INPUTS_MAX = 24 };
+enum {
+    INPUT_SIZE_MAX = 160, // With a full report and its actions' tags, but without their bytes.
+    FRAME_ROOM = CLIENT_FRAME_MAX - 16,
+    FRAME_INPUTS_MAX = FRAME_ROOM / INPUT_SIZE_MAX,
+};
 
 // An Input message with the storage that it points to.
 typedef struct {
     Roam__Input input;
     Roam__Report report;
     Roam__Vector vectors[4];
+    Roam__Action *actions[STEP_ACTIONS_MAX];
 } input_message_t;
 
 steps_t steps_make(uint32_t first)
 {
     return (steps_t){.first = first, .acked = first - 1, .unsent = first};
+}
+
+void steps_free(steps_t *steps)
+{
+    for (size_t i = 0; i < steps->kept.count; i++) buffer_free(&steps->kept.items[i].actions);
+    free(steps->kept.items);
 }
 
 static bool inputs_equal(const move_input_t *a, const move_input_t *b)
@@ -28,7 +40,8 @@ static bool inputs_equal(const move_input_t *a, const move_input_t *b)
 
 static bool repeats(const step_t *step, const step_t *before)
 {
-    return !step->named_tick && inputs_equal(&step->input, &before->input) &&
+    return !step->named_tick && step->actions.size == 0 &&
+           inputs_equal(&step->input, &before->input) &&
            memcmp(&step->report, &before->report, sizeof step->report) == 0;
 }
 
@@ -36,12 +49,14 @@ void steps_add(steps_t *steps, const step_t *step)
 {
     steps->changed |= !repeats(step, &steps->previous);
     *ARRAY_ADD(steps->kept) = steps->previous = *step;
+    steps->previous.actions = (buffer_t){0};
 }
 
 void steps_trim(steps_t *steps)
 {
     uint32_t count = steps_settled(steps);
     if (count == 0) return;
+    for (size_t i = 0; i < count; i++) buffer_free(&steps->kept.items[i].actions);
     steps->first += count;
     steps->kept.count -= count;
     memmove(steps->kept.items, steps->kept.items + count, steps->kept.count * sizeof(step_t));
@@ -85,7 +100,7 @@ static Roam__Report *report_to_message(const step_report_t *report, input_messag
     return message;
 }
 
-static Roam__Input *step_to_message(const step_t *step, input_message_t *storage)
+static Roam__Input *step_to_message(const step_t *step, input_message_t *storage, arena_t *arena)
 {
     Roam__Input *message = &storage->input;
     roam__input__init(message);
@@ -97,16 +112,22 @@ static Roam__Input *step_to_message(const step_t *step, input_message_t *storage
     message->animation = step->input.animation;
     message->tick = step->named_tick;
     if (step->report.flags) message->report = report_to_message(&step->report, storage);
+    message->actions = storage->actions;
+    for (reader_t reader = {.rest = buffer_bytes(&step->actions)}; reader_has_more(&reader);)
+        message->actions[message->n_actions++] =
+            message_unpack(&roam__action__descriptor, reader_bytes(&reader), arena);
     return message;
 }
 
-static void send_frame(steps_t *steps, link_t *link)
+static void send_frame(steps_t *steps, link_t *link, arena_t *arena)
 {
     input_message_t storage[FRAME_INPUTS_MAX];
     Roam__Input *list[FRAME_INPUTS_MAX];
     Roam__Inputs inputs = ROAM__INPUTS__INIT;
     inputs.first = steps->unsent;
     inputs.inputs = list;
+    size_t size = 0;
+    arena_reset(arena);
 
     for (; steps->unsent != steps_next_number(steps); steps->unsent++) {
         const step_t *step = &steps->kept.items[steps->unsent - steps->first];
@@ -114,18 +135,19 @@ static void send_frame(steps_t *steps, link_t *link)
             list[inputs.n_inputs - 1]->repeats++;
             continue;
         }
-        if (inputs.n_inputs == FRAME_INPUTS_MAX) break;
-        list[inputs.n_inputs] = step_to_message(step, &storage[inputs.n_inputs]);
+        size += INPUT_SIZE_MAX + step->actions.size;
+        if (size > FRAME_ROOM) break;
+        list[inputs.n_inputs] = step_to_message(step, &storage[inputs.n_inputs], arena);
         inputs.n_inputs++;
     }
     LINK_SEND(link, INPUTS, inputs, &inputs);
 }
 
-void steps_send(steps_t *steps, link_t *link, bool batch)
+void steps_send(steps_t *steps, link_t *link, arena_t *arena, bool batch)
 {
     if (!sequence_after(steps->unsent, steps->acked)) steps->unsent = steps->acked + 1;
     if (batch && !steps->changed && steps_next_number(steps) - steps->unsent <= QUIET_STEPS_MAX)
         return;
-    while (steps->unsent != steps_next_number(steps)) send_frame(steps, link);
+    while (steps->unsent != steps_next_number(steps)) send_frame(steps, link, arena);
     steps->changed = false;
 }

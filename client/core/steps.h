@@ -1,6 +1,8 @@
 // The numbered steps that the client keeps until the server acknowledges them, and their sending.
 #pragma once
 
+#include "base/arena.h"
+#include "client/core/actions.h"
 #include "client/core/link.h"
 #include "wire/pose.h"
 #include "world/movement.h"
@@ -18,7 +20,8 @@ typedef struct {
     uint32_t speed_permille;
     uint64_t named_tick; // Zero unless the step skips ahead to this tick.
     step_report_t report;
-    body_t after; // The prediction.
+    buffer_t actions; // Framed Action messages, owned by the list of kept steps.
+    body_t after;     // The prediction.
 } step_t;
 
 typedef struct {
@@ -31,13 +34,14 @@ typedef struct {
 } steps_t;
 
 steps_t steps_make(uint32_t first);
+void steps_free(steps_t *steps);
 void steps_add(steps_t *steps, const step_t *step);
 // Drops the acknowledged steps.
 void steps_trim(steps_t *steps);
 // Makes all that are not acknowledged due to be sent again.
 void steps_rewind(steps_t *steps);
 // With `batch`, steps that only repeat the one before wait for up to QUIET_STEPS_MAX others.
-void steps_send(steps_t *steps, link_t *link, bool batch);
+void steps_send(steps_t *steps, link_t *link, arena_t *arena, bool batch);
 // The tick that the newest step will take, given that of the acknowledged one.
 uint64_t steps_newest_tick(const steps_t *steps, uint64_t acked_tick);
 

@@ -303,6 +303,7 @@ typedef enum {
     ROAM_EVENT_CORRECTED,
     ROAM_EVENT_MAP_LOADED, // roam_client_map() is another one, with the hash `subject`.
     ROAM_EVENT_RULES_CHANGED,
+    ROAM_EVENT_MESSAGE, // From the world's script, in `data`. Each comes once, and in order.
 } roam_event_type_t;
 
 typedef enum {
@@ -316,11 +317,20 @@ typedef struct {
     uint64_t subject; // Unless stated above, the own player's entity.
     roam_vec3_t position;
     double distance;
-    const char *text; // Never NULL.
+    const char *text; // Never NULL. For a message, its data with a NUL after it.
+    const uint8_t *data;
+    uint32_t data_size;
 } roam_event_t;
 
 // The events of the last update, one a call and in order; then NULL.
 ROAM_API const roam_event_t *roam_client_next_event(roam_client_t *client);
+
+enum { ROAM_MESSAGE_SIZE_MAX = 1024 };
+
+// Sends a message to the world's script. It rides with the next step that has room, at up to 12 KiB
+// a second, and runs once and in order unless the session ends first. Returns 0 if it is too large,
+// if 64 KiB are waiting, or if the client is leaving or closed.
+ROAM_API int roam_client_send(roam_client_t *client, const void *data, size_t size);
 
 // The own player -----------------------------------------------------------------------------
 
@@ -372,7 +382,8 @@ ROAM_API const roam_entity_t *roam_client_find(roam_client_t *client, uint64_t e
 typedef struct {
     double rtt_ms, jitter_ms; // Smoothed.
     double delay_ms;          // How far behind server time interpolation runs.
-    uint64_t bytes_received, bytes_sent, messages_sent;
+    uint64_t bytes_received, bytes_sent;
+    uint64_t messages_sent; // Of the protocol.
     uint64_t snapshots;
     uint64_t inputs_sent; // Steps taken. One that is sent again counts once.
     uint64_t inputs_acked;
@@ -385,6 +396,7 @@ typedef struct {
     uint64_t resyncs;        // Times that stepping paused and skipped to the present.
     uint64_t underruns;      // Times that interpolation ran out of snapshots.
     uint64_t events_dropped; // Beyond 65,536 in one update.
+    uint64_t sends_refused;  // By roam_client_send(), for want of room.
     uint32_t in_view;
     uint32_t inputs_pending; // Not yet acknowledged.
 } roam_figures_t;

@@ -2,8 +2,7 @@
 // The first byte picks the smoothing mode and the size of the pieces.
 #include "base/numbers.h"
 #include "client/include/roam.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/fuzz.h"
 
 static void read_everything(roam_client_t *client)
 {

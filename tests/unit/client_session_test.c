@@ -149,6 +149,68 @@ static void leaving_sends_every_input_first(void **state)
     assert_ends_with(stage, ROAM_REASON_LOGGED_OUT);
 }
 
+static void messages_arrive_once_and_in_order_through_a_resume_and_a_logout(void **state)
+{
+    (void)state;
+    stage_t *stage = start_running();
+    buffer_t expected = {0};
+    uint8_t message[ROAM_MESSAGE_SIZE_MAX + 1] = {0};
+    assert_false(roam_client_send(stage->client, message, sizeof message));
+    for (uint32_t i = 0; figures(stage)->sends_refused == 0; i++) {
+        size_t size = i % 50 < 45 ? 1 : ROAM_MESSAGE_SIZE_MAX;
+        memset(message, (uint8_t)i, size);
+        if (roam_client_send(stage->client, message, size)) buffer_append(&expected, message, size);
+    }
+    assert_in_range(expected.size, 50000, 65536);
+
+    stage_run_ms(stage, 1000);
+    assert_in_range(stage->sent.size, 1000, 15000);
+    stage->deaf = true;
+    stage_run_ms(stage, 1000);
+    stage_hang_up(stage);
+    stage->deaf = false;
+    roam_client_leave(stage->client);
+    assert_false(roam_client_send(stage->client, message, 1));
+    stage_run_ms(stage, 10000);
+    assert_true(bytes_equal(buffer_bytes(&stage->sent), buffer_bytes(&expected)));
+    assert_int_equal(stage->faults, 0);
+    buffer_free(&expected);
+    assert_ends_with(stage, ROAM_REASON_LOGGED_OUT);
+}
+
+// Each letter is one message.
+static void post(stage_t *stage, uint32_t first, const char *letters)
+{
+    ProtobufCBinaryData messages[8];
+    Roam__Mail mail = ROAM__MAIL__INIT;
+    mail.first = first;
+    mail.messages = messages;
+    for (; *letters; letters++)
+        messages[mail.n_messages++] = (ProtobufCBinaryData){1, (uint8_t *)letters};
+    stage->mail = &mail;
+    stage_run_ms(stage, 500);
+}
+
+static void mail_is_raised_once_and_acknowledged(void **state)
+{
+    (void)state;
+    stage_t *stage = start_running();
+    post(stage, 1, "ab");
+    assert_int_equal(stage->mail_ack, 2);
+    stage_hang_up(stage);
+    stage_run_ms(stage, 500);
+    post(stage, 2, "bcd");
+    assert_int_equal(stage->mail_ack, 4);
+
+    stage->forgetful = true;
+    stage_hang_up(stage);
+    stage_run_ms(stage, 1000);
+    post(stage, 1, "e");
+    assert_int_equal(stage->mail_ack, 1);
+    assert_true(bytes_equal(buffer_bytes(&stage->mailed), bytes_of_text("abcde")));
+    stage_destroy(&stage);
+}
+
 static void a_final_goodbye_gives_its_reason(void **state)
 {
     (void)state;
@@ -372,6 +434,8 @@ int main(void)
         cmocka_unit_test(an_ended_session_leads_to_a_fresh_login),
         cmocka_unit_test(a_rollback_is_told_apart_from_a_correction),
         cmocka_unit_test(leaving_sends_every_input_first),
+        cmocka_unit_test(messages_arrive_once_and_in_order_through_a_resume_and_a_logout),
+        cmocka_unit_test(mail_is_raised_once_and_acknowledged),
         cmocka_unit_test(a_final_goodbye_gives_its_reason),
         cmocka_unit_test(a_bad_config_ends_the_first_update),
         cmocka_unit_test(a_config_from_a_later_header_works),

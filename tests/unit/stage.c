@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "cluster/input_log.h"
 #include "wire/body.h"
 #include "wire/pacing.h"
 
@@ -67,6 +68,8 @@ void stage_destroy(stage_t **handle)
     sight_destroy(&stage->sight);
     world_destroy(&stage->world);
     arena_free(&stage->arena);
+    buffer_free(&stage->sent);
+    buffer_free(&stage->mailed);
     buffer_free(&stage->up);
     buffer_free(&stage->down);
     free(stage->queue.items);
@@ -128,6 +131,20 @@ static void take_hello(stage_t *stage, const Roam__Hello *hello)
     stage->rolls_back = false;
 }
 
+static void note_actions(stage_t *stage, const Roam__Input *input, uint32_t number)
+{
+    stage->faults += !input_is_valid(input);
+    if (!sequence_after(number, stage->acted_number)) return;
+    stage->acted_number = number;
+    for (size_t i = 0; i < input->n_actions; i++) {
+        const Roam__Action *action = input->actions[i];
+        if (action->kind_case == ROAM__ACTION__KIND_MAIL_ACK)
+            stage->mail_ack = action->mail_ack;
+        else
+            buffer_append(&stage->sent, action->message.data, action->message.len);
+    }
+}
+
 static void take_inputs(stage_t *stage, const Roam__Inputs *inputs)
 {
     uint32_t number = inputs->first;
@@ -135,6 +152,7 @@ static void take_inputs(stage_t *stage, const Roam__Inputs *inputs)
     stage->faults += sequence_after(number, stage->ack + (uint32_t)stage->queue.count + 1);
     for (size_t i = 0; i < inputs->n_inputs; i++) {
         const Roam__Input *input = inputs->inputs[i];
+        note_actions(stage, input, number);
         stage_step_t step = {
             .input = {(int8_t)input->strafe, (int8_t)input->forward, (uint16_t)input->yaw,
                       (int16_t)input->pitch, (uint8_t)input->animation, input->buttons},
@@ -287,6 +305,9 @@ static void send_snapshot(stage_t *stage)
         stage->tick % step_hz(stage) == 0)
         snapshot.own = &own;
 
+    snapshot.mail = (Roam__Mail *)stage->mail;
+    stage->mail = NULL;
+
     buffer_t view = {0};
     sight_write(stage->sight, stage->viewer, 0, &view);
     snapshot.view = field_of_bytes(buffer_bytes(&view));
@@ -322,6 +343,7 @@ static void update_client(stage_t *stage)
         stage->events[event->type]++;
         stage->newest_event[event->type] = *event;
         stage->newest_event[event->type].text = "";
+        if (event->data_size) buffer_append(&stage->mailed, event->data, event->data_size);
         // As a game in reported mode must.
         if (event->subject == STAGE_PLAYER &&
             (event->type == ROAM_EVENT_CONNECTED || event->type == ROAM_EVENT_CORRECTED ||

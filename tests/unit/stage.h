@@ -38,8 +38,9 @@ typedef struct {
     bool rolls_back;    // The next Welcome says so.
     body_t body;
     uint32_t map, teleports, relocations;
-    uint64_t space; // Changing it is a handover.
-    buffer_t *tape; // If set, gets a copy of all that the client is sent.
+    uint64_t space;         // Changing it is a handover.
+    const Roam__Mail *mail; // For the next snapshot.
+    buffer_t *tape;         // If set, gets a copy of all that the client is sent.
 
     // For the test to read.
     world_t *world;
@@ -50,6 +51,8 @@ typedef struct {
     uint32_t events[STAGE_EVENT_TYPES];           // How many of each type,
     roam_event_t newest_event[STAGE_EVENT_TYPES]; // and the newest, without its text.
     uint32_t connections, input_messages, map_requests, ignored_reports, faults;
+    buffer_t sent, mailed; // Game messages from the client and to it, end to end.
+    uint32_t mail_ack;
     char address[64]; // Of the newest connection.
 
     // The server's own.
@@ -62,6 +65,7 @@ typedef struct {
     ARRAY(stage_step_t) queue;
     buffer_t up, down;
     arena_t arena;
+    uint32_t acted_number; // The newest input whose actions have been noted.
     uint32_t link_number, told_ack, told_relocations;
     uint64_t tick, told_tick, told_space;
     bool welcomed, restart_due;
