@@ -143,7 +143,7 @@ void client_raise(roam_client_t *client, roam_event_t event)
 {
     if (!event.subject) event.subject = client->player.entity;
     event.position = vec_from_mm(client->player.predictor.body.position_mm);
-    events_add(&client->events, event);
+    events_raise(&client->events, event);
 }
 
 static void advance_time(roam_client_t *client, uint64_t now_us)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-void events_add(events_t *events, roam_event_t event)
+void events_raise(events_t *events, roam_event_t event)
 {
     if (!event.text) event.text = "";
     if (events->list.count >= EVENTS_MAX && event.type != ROAM_EVENT_DISCONNECTED) {

@@ -14,5 +14,5 @@ typedef struct {
 
 // Beyond EVENTS_MAX, all but DISCONNECTED are dropped and counted. A NULL text becomes "", and a
 // message's data is copied.
-void events_add(events_t *events, roam_event_t event);
+void events_raise(events_t *events, roam_event_t event);
 void events_clear(events_t *events);

@@ -81,13 +81,13 @@ static void note_change(others_t *others, view_change_t change, events_t *events
     if (change.what & VIEW_LEFT) release(others, entry);
     if (!(change.what & (VIEW_ENTERED | VIEW_LEFT | VIEW_TELEPORTED))) return;
 
-    events_add(events, (roam_event_t){
-                           .type = change.what & VIEW_ENTERED ? ROAM_EVENT_ENTERED
-                                   : change.what & VIEW_LEFT  ? ROAM_EVENT_LEFT
-                                                              : ROAM_EVENT_TELEPORTED,
-                           .subject = entry->entity,
-                           .position = vec_from_mm(entry->pose.position_mm),
-                       });
+    events_raise(events, (roam_event_t){
+                             .type = change.what & VIEW_ENTERED ? ROAM_EVENT_ENTERED
+                                     : change.what & VIEW_LEFT  ? ROAM_EVENT_LEFT
+                                                                : ROAM_EVENT_TELEPORTED,
+                             .subject = entry->entity,
+                             .position = vec_from_mm(entry->pose.position_mm),
+                         });
 }
 
 static void note_changes(others_t *others, events_t *events)
