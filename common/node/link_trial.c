@@ -3,7 +3,7 @@
 #include "directory/survey.h"
 #include "node/links.h"
 
-enum { TRIALS_MAX = 16, PATIENCE_MS = 1000 };
+enum { TRIALS_MAX = 16, PATIENCE_MS = 2500 };
 
 typedef enum { TRIAL_WAITING, TRIAL_ACCEPTED, TRIAL_REFUSED, TRIAL_ABSENT } verdict_t;
 
@@ -68,7 +68,7 @@ static const survey_process_t *judge(trial_t *trials, size_t count)
     return refuser;
 }
 
-bool link_trial(const link_keys_t *keys, directory_t *directory, failure_t *failure)
+static bool try_members(const link_keys_t *keys, directory_t *directory, failure_t *failure)
 {
     survey_t survey = {0};
     if (!survey_take(&survey, directory, (survey_limits_t){0}, failure)) return false;
@@ -91,4 +91,12 @@ bool link_trial(const link_keys_t *keys, directory_t *directory, failure_t *fail
     }
     survey_free(&survey);
     return !refuser;
+}
+
+bool link_trial(const link_keys_t *keys, directory_t *directory, failure_t *failure)
+{
+    // A member that exits during the handshake looks like a refusal, but only once.
+    for (int attempt = 0; attempt < 2; attempt++)
+        if (try_members(keys, directory, failure)) return true;
+    return false;
 }

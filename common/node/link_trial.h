@@ -6,5 +6,5 @@
 #include "node/link_keys.h"
 
 // False if a live member turns the handshake down and none accepts it. Members that do not answer
-// prove nothing: they may have died within their lease. It blocks for about a second at most.
+// prove nothing: they may have died within their lease. It blocks, for a few seconds at most.
 bool link_trial(const link_keys_t *keys, directory_t *directory, failure_t *failure);

@@ -147,7 +147,7 @@ bots=$!
 
 RANDOM=${option[seed]}
 SECONDS=0 events=0 kills=0 bad_exits=0 event='' first=''
-while sleep "${option[every]}" && ((SECONDS < option[seconds])) && kill -0 "$bots" "$up"; do
+while sleep $((option[every] - SECONDS % option[every])) && ((SECONDS < option[seconds])) && kill -0 "$bots"; do
     [[ -n $first ]] || first=$(memory)
     online=$(redis ZCARD roam:online)
     for _ in {1..100}; do try_event && break; done

@@ -45,7 +45,7 @@ static void spaces_that_join_take_their_share_unnoticed(cluster_t *cluster)
 static void teleport(cluster_t *cluster, const char *name, uint32_t x, uint32_t z)
 {
     process_t *command =
-        cluster_roam(cluster, ARGS("teleport", cluster_text(cluster, "guest:%s", name),
+        cluster_roam(cluster, ARGS("teleport", cluster_text(cluster, "guest:%s", name), "plain",
                                    cluster_text(cluster, "%u", x), cluster_text(cluster, "%u", z)));
     assert_int_equal(command->status, 0);
 }

@@ -90,14 +90,16 @@ static player_t *join(cluster_t *cluster, const up_t *up, const char *name)
     return player_await_world(player_connect_guest(cluster, name, up->address));
 }
 
-static void assert_serves(cluster_t *cluster, const up_t *up, uint16_t port, const char *path)
+// Fetches a page under an address that `roam up` has printed.
+static process_t *fetch(cluster_t *cluster, const up_t *up, uint16_t port, const char *path)
 {
     const char *url = cluster_text(cluster, "http://127.0.0.1:%u/", port);
     assert_true(process_has_said(up->process, url));
-    process_t *curl = cluster_spawn(cluster, "curl",
-                                    ARGS("curl", "--fail", "--silent", "--noproxy", "*",
-                                         cluster_text(cluster, "%s%s", url, path)));
+    process_t *curl = cluster_spawn(
+        cluster, "curl",
+        ARGS("curl", "--silent", "--noproxy", "*", cluster_text(cluster, "%s%s", url, path)));
     assert_int_equal(cluster_await_exit(cluster, curl), 0);
+    return curl;
 }
 
 static void the_demo_world_is_playable_as_soon_as_it_is_ready(cluster_t *cluster)
@@ -111,9 +113,20 @@ static void the_demo_world_is_playable_as_soon_as_it_is_ready(cluster_t *cluster
 
     const char *second = cluster_text(cluster, "127.0.0.1:%u", up.port + 1);
     player_assert_undisturbed(player_await_world(player_connect_guest(cluster, "alice", second)));
-    assert_serves(cluster, &up, up.http_port, "");
-    assert_serves(cluster, &up, up.monitor_port, "metrics");
+    // The play page, or in a build without it, a note that says so.
+    assert_true(process_has_said(fetch(cluster, &up, up.http_port, ""), "Roam"));
+    assert_true(process_has_said(fetch(cluster, &up, up.monitor_port, "metrics"), "# TYPE roam_"));
     assert_int_equal(cluster_end(cluster, up.process, SIGTERM), 0);
+}
+
+static void a_tutorial_port_brings_the_world_that_suits_it(cluster_t *cluster)
+{
+    cluster->world = NULL;
+    const char *port = cluster_text(cluster, "%u", cluster_free_ports(1));
+    up_t up = start_up(cluster, "--tutorial-port", port);
+    assert_true(process_has_said(up.process, "tutorial/world.yaml"));
+    assert_true(process_has_said(up.process, port));
+    assert_int_equal(cluster_end(cluster, up.process, SIGINT), 0);
 }
 
 static void ctrl_c_saves_everyone_and_leaves_nothing_behind(cluster_t *cluster)
@@ -202,6 +215,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         CLUSTER_TEST(the_demo_world_is_playable_as_soon_as_it_is_ready),
+        CLUSTER_TEST(a_tutorial_port_brings_the_world_that_suits_it),
         CLUSTER_TEST(ctrl_c_saves_everyone_and_leaves_nothing_behind),
         CLUSTER_TEST(a_child_that_dies_is_restarted_and_one_that_drains_is_not),
         CLUSTER_TEST(killing_it_leaves_nothing_behind_and_it_starts_again),

@@ -16,7 +16,7 @@ typedef struct {
     uint32_t region_count;
     address_t bound;
     address_t local; // Where this machine reaches what is bound.
-    char programs[PATH_MAX], demo_world[PATH_MAX], redis_program[PATH_MAX];
+    char programs[PATH_MAX], example_world[PATH_MAX], redis_program[PATH_MAX];
     char redis_url[48];
 } layout_t;
 

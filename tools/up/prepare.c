@@ -49,23 +49,25 @@ static bool find_redis(layout_t *layout, failure_t *failure)
                                          "checkout, deploy/setup.sh does), or give --redis URL");
 }
 
-static bool find_demo_world(layout_t *layout, failure_t *failure)
+// The tutorial's clients move themselves, which the demo world does not allow.
+static bool find_example_world(layout_t *layout, failure_t *failure)
 {
-    static const char *const places[] = {"../share/roam/worlds/demo/world.yaml",
-                                         "../../deploy/worlds/demo/world.yaml"};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        char path[PATH_MAX];
-        if (exists(path, layout->programs, places[i], R_OK))
-            layout->world = realpath(path, layout->demo_world);
+    static const char *const folders[] = {"../share/roam/worlds", "../../deploy/worlds"};
+    const char *name = layout->tutorial_port ? "tutorial" : "demo";
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        char place[64], path[PATH_MAX];
+        snprintf(place, sizeof place, "%s/%s/world.yaml", folders[i], name);
+        if (exists(path, layout->programs, place, R_OK))
+            layout->world = realpath(path, layout->example_world);
         if (layout->world) return true;
     }
-    return failure_set(failure, "the demo world is not at %s/%s; give --world FILE",
-                       layout->programs, places[0]);
+    return failure_set(failure, "the %s world is not in %s/%s; give --world FILE", name,
+                       layout->programs, folders[0]);
 }
 
 static bool check_world(layout_t *layout, failure_t *failure)
 {
-    if (!layout->world && !find_demo_world(layout, failure)) return false;
+    if (!layout->world && !find_example_world(layout, failure)) return false;
     world_t *world = world_load(layout->world, failure);
     if (!world) return false;
     layout->region_count = world->region_count;

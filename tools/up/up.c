@@ -126,7 +126,9 @@ static void read_settings(command_line_t *line, layout_t *layout, int argc, char
     static const char *const levels[] = {"debug", "info", "warning", "error"};
     uint32_t level = LOG_LEVEL_WARNING;
     const setting_t table[] = {
-        {"world", "FILE", "The world file (default: the demo world)", .text = &layout->world},
+        {"world", "FILE",
+         "The world file (default: the demo world, or with --tutorial-port the tutorial's)",
+         .text = &layout->world},
         {"spaces", "N", "Space processes", .number = &layout->spaces, .min = 1, .max = 256},
         {"gateways", "N", "Gateway processes; each further one takes the next ports",
          .number = &layout->gateways, .min = 1, .max = 64},
