@@ -8,7 +8,7 @@ build=$(realpath "${1:-build}")
 need curl jq promtool chromium redis-server redis-cli
 
 tidy_up() { stop ${lone:+"$lone"} ${redis:+"$redis"}; }
-show_evidence() { tail -20 "$scratch"/*.log; }
+show_evidence() { tail -n 20 "$scratch"/*.log; }
 
 # The page's elements once its scripts have run. Chromium has no sandbox for root.
 open_page() {
@@ -16,7 +16,7 @@ open_page() {
         --no-proxy-server --user-data-dir="$scratch/browser" --virtual-time-budget=1500 \
         --dump-dom "http://$1/" >"$scratch/page" 2>"$scratch/browser.log"
 }
-page_shows() { open_page "$1" && grep -oF "$2" "$scratch/page"; }
+page_shows() { open_page "$1" && prints "$2" cat "$scratch/page"; }
 
 start_cluster "$build/bin/roam" --spaces 2 --gateways 1 --bots 20
 await "the monitor sees 20 players" state "$monitor" '[.maps[].players[]] | length == 20'
@@ -31,7 +31,8 @@ check "the ground is a picture" prints "PNG image" file - < <(get "$monitor/grou
 check "an unknown path is not found" prints 404 get "$monitor/ground/99.png"
 
 markup='<img src=x id=smuggled>'
-quietly redis-cli -p "$redis_port" XADD roam:events '*' kind "$markup" name "$markup" "$markup" 1
+quietly redis-cli -p "$redis_port" XADD roam:events '*' kind "$markup" process 000000000001 \
+    name "$markup" "$markup" 1
 await "a name with markup reaches the page" page_shows "$monitor" '<bdi>&lt;img src=x id=smuggled&gt;'
 check "it stays text" not grep -o '<img src="x"' "$scratch/page"
 check "the page reports a running cluster" grep -o 'Running on 2 spaces and 1 gateway' "$scratch/page"

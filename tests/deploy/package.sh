@@ -7,7 +7,7 @@ build=$(realpath "${1:-build}")
 . "$(dirname "$0")/common.sh"
 need curl jq git dpkg-deb dpkg-shlibdeps file
 
-show_evidence() { tail -20 "$scratch"/*.log; }
+show_evidence() { tail -n 20 "$scratch"/*.log; }
 
 runs_the_demo() {
     start_cluster "$1/bin/roam" --bots 5
@@ -17,7 +17,8 @@ runs_the_demo() {
         tr '\0' '\n' <"/proc/$pid/cmdline" && tr '\0' '\n' <"/proc/$pid/environ" | grep ^ROAM_WORLD=
         readlink "/proc/$pid/exe"
     done >"$scratch/paths"
-    check "its programs and world are the installed ones" not grep -F -e "$root/" -e "$build/" "$scratch/paths"
+    check "its world is the installed one" prints /world.yaml grep -F "$1/" "$scratch/paths"
+    check "it uses nothing from the checkout" not grep -F -e "$root/" -e "$build/" "$scratch/paths"
     stop_cluster
     rm -rf "$scratch/data"
 }

@@ -116,6 +116,8 @@ static void history_keeps_rates_and_gaps_and_forgets_the_dead(void **state)
     assert_int_equal(history_find(&fixture->history, 3)->points[SERIES_TICK_P99_US][0], 6);
 
     fixture->survey.processes.count--;
+    for (int i = 0; i < HISTORY_ABSENCE_STEPS; i++) step(fixture);
+    assert_non_null(history_find(&fixture->history, 3));
     step(fixture);
     assert_null(history_find(&fixture->history, 3));
 }

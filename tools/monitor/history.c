@@ -95,6 +95,20 @@ static void add_to_cluster(timeline_t *cluster, timeline_t *process, bool is_spa
     }
 }
 
+// A process whose lease has lapsed may come back, and its history is then of most interest.
+static void keep_absent(history_t *next, const history_t *history)
+{
+    for (size_t i = 0; i < history->processes.count; i++) {
+        const timeline_t *before = &history->processes.items[i];
+        if (history_find(next, before->id) || before->absent_steps == HISTORY_ABSENCE_STEPS)
+            continue;
+        timeline_t *timeline = ARRAY_ADD(next->processes);
+        *timeline = *before;
+        timeline->absent_steps++;
+        advance(timeline);
+    }
+}
+
 void history_step(history_t *history, const survey_t *survey)
 {
     advance(&history->cluster);
@@ -109,9 +123,11 @@ void history_step(history_t *history, const survey_t *survey)
         timeline_t *timeline = ARRAY_ADD(next.processes);
         *timeline = before ? *before : (timeline_t){.id = process->id};
         advance(timeline);
+        timeline->absent_steps = 0;
         record(timeline, process, survey->time_ms);
         add_to_cluster(&next.cluster, timeline, process->is_space);
     }
+    keep_absent(&next, history);
     *newest(&next.cluster, SERIES_PLAYERS) = (float)survey->players_online;
     history_free(history);
     *history = next;

@@ -3,7 +3,7 @@
 
 #include "directory/survey.h"
 
-enum { HISTORY_POINTS = 90, HISTORY_STEP_MS = 2000 };
+enum { HISTORY_POINTS = 90, HISTORY_STEP_MS = 2000, HISTORY_ABSENCE_STEPS = 15 };
 
 typedef enum {
     SERIES_PLAYERS,
@@ -20,7 +20,7 @@ enum { HISTORY_RATE_STEPS = 3 };
 
 typedef struct {
     node_id_t id;
-    size_t count;
+    size_t count, absent_steps;
     float points[SERIES_COUNT][HISTORY_POINTS]; // Oldest first. NaN where nothing is known.
     struct {
         uint64_t time_ms, values[SERIES_COUNT];
