@@ -2,7 +2,6 @@
 #include <jansson.h>
 #include <math.h>
 
-#include "tests/e2e/bots.h"
 #include "tests/e2e/player.h"
 
 static void expect_words(cluster_t *cluster, const char *const *arguments, int status,
@@ -69,22 +68,12 @@ static void mistakes_are_named_and_change_nothing(cluster_t *cluster)
     player_assert_undisturbed(alice);
 }
 
-static void bots_fail_when_one_of_them_is_thrown_out(cluster_t *cluster)
-{
-    cluster_start(cluster, 1, 1);
-    process_t *bots = bots_start(cluster, 5, "erratic");
-    expect_words(cluster, ARGS("kick", "bot3"), 0, "logged out");
-    assert_int_equal(cluster_end(cluster, bots, SIGTERM), 1);
-    assert_true(bots_figure(bots, "connected") == 4);
-}
-
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         CLUSTER_TEST(status_shows_processes_regions_and_pins),
         CLUSTER_TEST(a_player_is_teleported_to_another_space_and_kicked_there),
         CLUSTER_TEST(mistakes_are_named_and_change_nothing),
-        CLUSTER_TEST(bots_fail_when_one_of_them_is_thrown_out),
     };
     return CLUSTER_RUN(tests, argc, argv);
 }

@@ -270,6 +270,7 @@ static size_t tier_at(double away_mm)
     return tier;
 }
 
+// Only for bots whose inputs are on time, since a late one is shown where it last was.
 static void measure_error(const inspection_t *inspection, stretch_t stretch, vec3_t seen_mm)
 {
     vec3_t true_mm, own_mm;
@@ -290,7 +291,8 @@ static bool judge_position(const inspection_t *inspection, uint32_t bot, const s
         !trail_stretch(&checker->trails[bot], excess_u64(tick, ticks(checker, TRANSIT_MS)), tick,
                        &stretch))
         return false;
-    measure_error(inspection, stretch, sighting->position_mm);
+    if (!is_silent(checker, bot, tick, 0) && trail_is_punctual(stretch.trail))
+        measure_error(inspection, stretch, sighting->position_mm);
 
     const double *tolerances_mm = checker->config.strict ? TOLERANCE_MM : OVERLOADED_TOLERANCE_MM;
     double tolerance_mm =

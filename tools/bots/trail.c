@@ -37,6 +37,13 @@ uint64_t trail_acked_tick(const trail_t *trail)
     return trail->ack_count ? trail->acks[(trail->ack_count - 1) % TRAIL_ACKS].tick : 0;
 }
 
+bool trail_is_punctual(const trail_t *trail)
+{
+    trail_ack_t ack = trail->acks[(trail->ack_count - 1) % TRAIL_ACKS];
+    int32_t lag = (int32_t)((uint32_t)ack.tick - trail->steps[ack.number % TRAIL_STEPS].tick);
+    return trail->ack_count > 0 && ack.number >= trail->oldest && lag <= QUIET_STEPS_MAX;
+}
+
 bool trail_stretch(const trail_t *trail, uint64_t from_tick, uint64_t to_tick, stretch_t *stretch)
 {
     *stretch = (stretch_t){.trail = trail, .last = trail->newest};

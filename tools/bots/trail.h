@@ -40,6 +40,8 @@ void trail_step(trail_t *trail, uint32_t number, uint64_t tick, vec3_t position_
 void trail_ack(trail_t *trail, uint64_t snapshot_tick, uint32_t number);
 // Zero before the first.
 uint64_t trail_acked_tick(const trail_t *trail);
+// Whether its inputs were reaching its space in time, as of the newest snapshot.
+bool trail_is_punctual(const trail_t *trail);
 
 // All the steps that the space can have been at between two ticks. False if that is not known.
 bool trail_stretch(const trail_t *trail, uint64_t from_tick, uint64_t to_tick, stretch_t *stretch);
