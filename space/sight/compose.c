@@ -43,19 +43,40 @@ static void put_whole_track(sight_t *sight, const viewer_t *viewer, const task_t
     record_put_place(writer, &shared->track, sight->tick, viewer->anchor_mm);
 }
 
-static void put_newcomer(sight_t *sight, const viewer_t *viewer, const task_t *task,
-                         bit_writer_t *writer)
+static void put_look(const subject_t *subject, bit_writer_t *writer)
 {
-    const subject_t *subject = sight->subjects.items[task->index];
-    bits_put(writer, (uint32_t)subject->entity, 32);
-    bits_put(writer, subject->entity >> 32, 32);
-    put_whole_track(sight, viewer, task, writer);
     if (subject->kind) record_put_kind(writer, subject->kind);
     if (subject->name.size) record_put_field(writer, TAG_NAME, buffer_bytes(&subject->name));
     if (subject->public_data.size)
         record_put_field(writer, TAG_PUBLIC_DATA, buffer_bytes(&subject->public_data));
     if (subject->status.size) record_put_field(writer, TAG_STATUS, buffer_bytes(&subject->status));
     record_end_fields(writer);
+}
+
+void compose_card(sight_t *sight, const subject_t *subject)
+{
+    uint8_t bits[TASK_SIZE_MAX];
+    bit_writer_t writer = {.next = bits};
+    put_look(subject, &writer);
+    size_t count = bits_written(&writer, bits);
+    card_t *card = &sight->cards.items[subject->index];
+    *card = (card_t){.entity = subject->entity};
+    if (count / 8 + BITS_SLACK > sizeof card->bits) return;
+    card->bit_count = (uint16_t)count;
+    memcpy(card->bits, bits, (count + 7) / 8);
+}
+
+static void put_newcomer(sight_t *sight, const viewer_t *viewer, const task_t *task,
+                         bit_writer_t *writer)
+{
+    const card_t *card = &sight->cards.items[task->index];
+    bits_put(writer, (uint32_t)card->entity, 32);
+    bits_put(writer, card->entity >> 32, 32);
+    put_whole_track(sight, viewer, task, writer);
+    if (card->bit_count)
+        bits_copy(writer, card->bits, card->bit_count);
+    else
+        put_look(sight->subjects.items[task->index], writer);
 }
 
 static void put_fields(const subject_t *subject, uint8_t needs, bit_writer_t *writer)

@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 
-enum { ROWS_MIN = 8, COLUMNS_PER_ROW = 4 };
+enum { ROWS_MIN = 8, COLUMNS_PER_ROW = 4, CACHED_POINTS_MAX = 8192, POINTS_PER_LINE = 16 };
 
 grid_t grid_make(uint32_t radius_mm)
 {
@@ -43,6 +43,7 @@ void grid_begin(grid_t *grid, size_t capacity)
 void grid_sort(grid_t *grid)
 {
     uint32_t *starts = grid->starts.items;
+    for (size_t i = 0; i < grid->unsorted.count; i++) starts[grid->unsorted.items[i].bucket]++;
     uint32_t total = 0;
     for (size_t i = 0; i < grid->starts.count; i++) starts[i] = total += starts[i];
     for (size_t i = grid->unsorted.count; i-- > 0;) {
@@ -67,4 +68,16 @@ grid_search_t grid_search(const grid_t *grid, uint32_t map, vec3_t centre_mm, in
         .column = (uint32_t)((centre_mm.x - radius_mm) >> grid->column_shift) & (grid->columns - 1),
         .width = cells_across(centre_mm.x, radius_mm, grid->column_shift, grid->columns),
     };
+}
+
+void grid_prefetch(const grid_t *grid, uint32_t map, vec3_t centre_mm, int64_t radius_mm)
+{
+    if (grid->unsorted.count <= CACHED_POINTS_MAX) return;
+    for (grid_search_t search = grid_search(grid, map, centre_mm, radius_mm);
+         grid_next(grid, &search);) {
+        for (uint32_t i = search.begin; i < search.end; i += POINTS_PER_LINE) {
+            __builtin_prefetch(&grid->spots.items[i]);
+            __builtin_prefetch(&grid->indexes.items[i]);
+        }
+    }
 }

@@ -42,7 +42,7 @@ static inline void grid_add(grid_t *grid, uint32_t map, vec3_t at_mm, spot_t spo
     uint32_t row = grid_row(grid, map, at_mm.z) & (grid->rows - 1);
     uint32_t column = (uint32_t)(at_mm.x >> grid->column_shift) & (grid->columns - 1);
     uint32_t bucket = row * grid->columns + column;
-    grid->starts.items[bucket]++;
+
     grid->unsorted.items[grid->unsorted.count++] = (mark_t){spot, index, bucket};
 }
 
@@ -54,6 +54,9 @@ typedef struct {
 } grid_search_t;
 
 grid_search_t grid_search(const grid_t *grid, uint32_t map, vec3_t centre_mm, int64_t radius_mm);
+
+// Has the processor fetch what that search would read.
+void grid_prefetch(const grid_t *grid, uint32_t map, vec3_t centre_mm, int64_t radius_mm);
 
 // Sets `begin` and `end` to the next run, if there is one.
 static inline bool grid_next(const grid_t *grid, grid_search_t *search)

@@ -45,7 +45,15 @@ typedef struct {
     uint32_t versions[TIERS]; // Of this phase's tracks.
     uint32_t changes[TIERS];  // Where this tick's change_t are in `records`, or zero.
     uint32_t realm;           // The map plus one, or zero for a subject that cannot be seen.
+    uint32_t listings;        // By viewers.
 } beacon_t;
+
+// A subject's id and look as a newcomer's record has them, in one cache line.
+typedef struct {
+    uint64_t entity;
+    uint16_t bit_count; // Zero if the look does not fit.
+    uint8_t bits[CACHE_LINE - sizeof(uint64_t) - sizeof(uint16_t)];
+} card_t;
 
 // Followed by its bits.
 typedef struct {
@@ -60,7 +68,7 @@ struct subject {
     bool filed, strayed;  // Whether it is in the grid, and whether it has gone far from there.
     uint8_t sudden_ticks; // For which it stays flagged in the grid.
     uint32_t version;
-    uint32_t listings; // By viewers.
+
     uint64_t entity;
     void *owner;
     uint32_t kind;
@@ -135,6 +143,7 @@ struct sight {
     // By a subject's index.
     ARRAY(subject_t *) subjects;
     ARRAY(beacon_t) beacons;
+    ARRAY(card_t) cards;
     ARRAY(spot_t) spots;     // SLOTS to a subject.
     ARRAY(uint16_t) stamps;  // Equal to `stamp` for the subjects that the current viewer lists.
     shared_tracks_t *tracks; // For each phase, TIERS to a subject.
@@ -189,7 +198,7 @@ static inline void listing_take(sight_t *sight, viewer_t *viewer, size_t place, 
 }
 
 // subjects.c: the end of one viewer's listing.
-void subject_unlist(sight_t *sight, subject_t *subject);
+void subject_unlist(sight_t *sight, uint32_t index);
 
 // tracks.c: this phase's track, brought up to date if nobody was holding it.
 shared_track_t *tracks_current(sight_t *sight, uint32_t index, unsigned tier);
@@ -202,7 +211,8 @@ typedef struct {
 // survey.c: fills `tasks`.
 census_t survey(sight_t *sight, viewer_t *viewer);
 
-// compose.c: gives a task its bits.
+// compose.c: a subject's card, and a task's bits.
+void compose_card(sight_t *sight, const subject_t *subject);
 void compose(sight_t *sight, const viewer_t *viewer, task_t *task);
 
 // ration.c: grants the tasks that fit the budget and the cap. Returns whether the budget kept any

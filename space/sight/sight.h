@@ -15,6 +15,7 @@ typedef struct {
     uint64_t capped;   // Snapshots whose view was at its cap.
 } sight_counters_t;
 
+// The world must outlive it, and so must not change its rates. Close every viewer before the end.
 sight_t *sight_new(const world_t *world);
 void sight_destroy(sight_t **sight);
 const sight_counters_t *sight_counters(const sight_t *sight);
@@ -28,9 +29,10 @@ void sight_describe(sight_t *sight, subject_t *subject, const look_t *look, bool
 void sight_move(sight_t *sight, subject_t *subject, uint32_t map, const pose_t *pose);
 
 // Starts a tick's snapshots, after the moves and before the writes. Ticks rise, but may skip.
-// `overload` is 0 when the space keeps up; from 1 to 3, ever more far updates are put off.
+// `overload` is 0 when the space keeps up; from 1 to 3, far tracks may drift ever further.
 void sight_advance(sight_t *sight, uint64_t tick, uint32_t overload);
 
+// A restart names everyone within the leave radius, since the client may hold them already.
 // A viewer does not see its own subject, and must be closed before that is removed. Its first
 // write is a view restart. With `linger`, the client keeps for a while what that leaves out,
 // because this space may not have all of its ghosts yet. A range of zero is the world's.

@@ -33,11 +33,11 @@ void sight_destroy(sight_t **sight)
     if (!self) return;
     for (size_t i = 0; i < self->subjects.count; i++) subject_free(self->subjects.items[i]);
     for (uint32_t phase = 0; phase < self->phase_count; phase++) free(self->tracks[phase].items);
-    void *arrays[] = {
-        self->subjects.items, self->beacons.items, self->stamps.items,   self->free_indexes.items,
-        self->strays.items,   self->tasks.items,   self->keys.items,     self->order.items,
-        self->sorting.items,  self->spots.items,   self->measures.items, self->masks.items,
-        self->tracks};
+    void *arrays[] = {self->subjects.items,     self->beacons.items,  self->stamps.items,
+                      self->free_indexes.items, self->strays.items,   self->tasks.items,
+                      self->keys.items,         self->order.items,    self->sorting.items,
+                      self->spots.items,        self->measures.items, self->masks.items,
+                      self->cards.items,        self->tracks};
     for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
     idmap_free(&self->departed);
     grid_free(&self->grid);
@@ -57,6 +57,7 @@ static uint32_t take_index(sight_t *sight)
     *ARRAY_ADD(sight->subjects) = NULL;
     size_t count = sight->subjects.count;
     ARRAY_RESERVE(sight->beacons, count);
+    ARRAY_RESERVE(sight->cards, count);
     ARRAY_RESERVE(sight->stamps, count);
     ARRAY_RESERVE(sight->spots, count * SLOTS);
     for (uint32_t phase = 0; phase < sight->phase_count; phase++)
@@ -80,6 +81,7 @@ subject_t *sight_add(sight_t *sight, uint64_t entity, void *owner)
     }
     subject->present = true;
     subject->owner = owner;
+    compose_card(sight, subject);
     return subject;
 }
 
@@ -104,15 +106,17 @@ void sight_remove(sight_t *sight, subject_t *subject)
     beacon->realm = 0;
     beacon->look_version++;
     flag_all_slots(sight, subject->index);
-    if (subject->listings)
+    if (beacon->listings)
         idmap_put(&sight->departed, subject->entity, subject);
     else
         discard(sight, subject);
 }
 
-void subject_unlist(sight_t *sight, subject_t *subject)
+void subject_unlist(sight_t *sight, uint32_t index)
 {
-    if (--subject->listings || subject->present) return;
+    if (--sight->beacons.items[index].listings) return;
+    subject_t *subject = sight->subjects.items[index];
+    if (subject->present) return;
     if (idmap_get(&sight->departed, subject->entity) == subject)
         idmap_remove(&sight->departed, subject->entity);
     discard(sight, subject);
@@ -129,6 +133,7 @@ static bool assign(buffer_t *store, bytes_t bytes)
 void sight_describe(sight_t *sight, subject_t *subject, const look_t *look, bool hidden)
 {
     beacon_t *beacon = &sight->beacons.items[subject->index];
+    uint32_t look_version = beacon->look_version;
     bool changed = subject->kind != look->kind;
     changed |= assign(&subject->name, look->name);
     changed |= assign(&subject->public_data, look->public_data);
@@ -136,6 +141,7 @@ void sight_describe(sight_t *sight, subject_t *subject, const look_t *look, bool
     if (assign(&subject->status, look->status)) subject->status_changed = ++beacon->look_version;
     subject->kind = look->kind;
     subject->hidden = hidden;
+    if (beacon->look_version != look_version) compose_card(sight, subject);
 }
 
 void sight_move(sight_t *sight, subject_t *subject, uint32_t map, const pose_t *pose)

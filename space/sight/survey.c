@@ -187,7 +187,7 @@ static void list_picked(sight_t *sight, const viewer_t *viewer)
         }
     }
     sight->keys.count = (size_t)(places - sight->keys.items);
-    __builtin_prefetch(&viewer->listings.items[viewer->listings.count]);
+    __builtin_prefetch(&viewer->listings.items[excess_u64(viewer->listings.count, 1)]);
 }
 
 // Returns how many leave.
@@ -215,8 +215,7 @@ static size_t add_newcomers(sight_t *sight, const viewer_t *viewer, vec3_t here,
         const shared_track_t *shared = shared_track(sight, sight->phase, index, tier_at(away2));
         __builtin_prefetch(shared);
         __builtin_prefetch(&shared->track.grain);
-        __builtin_prefetch(&sight->subjects.items[index]->entity);
-        __builtin_prefetch(&sight->subjects.items[index]->status);
+        __builtin_prefetch(&sight->cards.items[index]);
         sight->tasks.items[sight->tasks.count++] = (task_t){.index = index,
                                                             .distance2 = (float)(int64_t)away2,
                                                             .needs = NEED_ENTER,
@@ -262,6 +261,7 @@ census_t survey(sight_t *sight, viewer_t *viewer)
     viewer->written_mm = here;
     viewer->written_advance = sight->advances;
 
+    grid_prefetch(&sight->grid, self->map, here, viewer->enter_mm);
     make_room(sight);
     next_stamp(sight);
     sight->stamps.items[self->index] = sight->stamp;
@@ -284,6 +284,8 @@ census_t survey(sight_t *sight, viewer_t *viewer)
                       min_u64(sight->order.count, affordable));
         list_picked(sight, viewer);
     }
+    for (size_t i = 0; i < sight->order.count; i++)
+        __builtin_prefetch(&sight->beacons.items[sight->order.items[i]]);
     census_t census = {.staying = listed - add_listings(sight, viewer, here),
                        .narrowed = radius_mm < range_mm};
     census.newcomers = add_newcomers(sight, viewer, here, radius_mm);

@@ -121,7 +121,8 @@ static spot_t file(sight_t *sight, subject_t *subject)
         subject->sudden_ticks = (uint8_t)sight->phase_count;
     // Spots wrap, so a long leap could go unnoticed.
     uint32_t look_version = beacon->look_version + (realm != beacon->realm || subject->strayed);
-    *beacon = (beacon_t){position.x, position.z, look_version, .realm = realm};
+    *beacon = (beacon_t){position.x, position.z, look_version, .realm = realm,
+                         .listings = beacon->listings};
 
     spot_t spot = spot_at(position.x, position.z);
     bool sudden = subject->sudden_ticks > 0;
@@ -136,7 +137,7 @@ static void advance_subject(sight_t *sight, subject_t *subject, uint32_t elapsed
     spot_t spot = file(sight, subject);
     spot_t *slots = &sight->spots.items[subject->index * SLOTS];
     for (unsigned slot = 0; slot < SLOTS; slot++) slots[slot] = spot | (slot == SLOT_WAITING);
-    if (subject->listings) keep_up(sight, subject, slots);
+    if (sight->beacons.items[subject->index].listings) keep_up(sight, subject, slots);
 }
 
 void sight_advance(sight_t *sight, uint64_t tick, uint32_t overload)

@@ -33,7 +33,7 @@ viewer_t *sight_open(sight_t *sight, subject_t *self, uint32_t range_mm, bool li
 static void unlist(sight_t *sight, listing_t *listing)
 {
     listing_release(sight, listing);
-    subject_unlist(sight, sight->subjects.items[listing->index]);
+    subject_unlist(sight, listing->index);
 }
 
 void sight_close(sight_t *sight, viewer_t *viewer)
@@ -80,13 +80,21 @@ static void earn_credit(const sight_t *sight, viewer_t *viewer, size_t other_byt
     viewer->credit_bytes -= (int64_t)min_u64(other_bytes, (uint64_t)allowance * 3 / 4);
 }
 
-static bool move_anchor(viewer_t *viewer)
+static bool may_place_a_track(const sight_t *sight)
+{
+    for (size_t i = 0; i < sight->tasks.count; i++)
+        if (sight->tasks.items[i].needs & (NEED_TRACK | NEED_ENTER)) return true;
+    return false;
+}
+
+static bool move_anchor(const sight_t *sight, viewer_t *viewer)
 {
     vec3_t here = viewer->self->fit.pose.position_mm;
     if (vec3_ground_distance2(here, viewer->anchor_mm) <
             (int64_t)ANCHOR_DRIFT_MM * ANCHOR_DRIFT_MM &&
         llabs((int64_t)here.y - viewer->anchor_mm.y) < ANCHOR_DRIFT_MM / 4)
         return false;
+    if (!may_place_a_track(sight)) return false;
     int32_t mask = -(1 << ANCHOR_SHIFT);
     viewer->anchor_mm = (vec3_t){here.x & mask, here.y & mask, here.z & mask};
     return true;
@@ -145,7 +153,7 @@ static void list_newcomer(sight_t *sight, viewer_t *viewer, const task_t *task)
     ARRAY_RESERVE(viewer->slots, place + SPOT_LANES);
     *ARRAY_ADD(viewer->listings) = (listing_t){.index = task->index, .version = VERSION_STALE};
     note_told(sight, viewer, place, task);
-    sight->subjects.items[task->index]->listings++;
+    sight->beacons.items[task->index].listings++;
     sight->counters.enters++;
 }
 
@@ -193,7 +201,7 @@ void sight_write(sight_t *sight, viewer_t *viewer, size_t other_bytes, buffer_t 
     census_t census = survey(sight, viewer);
 
     record_header_t header = {.linger = viewer->linger};
-    header.has_anchor = sight->tasks.count && move_anchor(viewer);
+    header.has_anchor = move_anchor(sight, viewer);
     header.anchor_mm = viewer->anchor_mm;
     int64_t header_bytes = header.has_anchor ? RECORD_HEADER_SIZE_MAX / 2 : 1;
     bool unfinished = ration(sight, viewer, census, (viewer->credit_bytes - header_bytes) * 8);
