@@ -90,11 +90,8 @@ static void send_plan(balance_t *balance, uint64_t based_on)
 {
     const ground_t *ground = balance->ground;
     member_t *member = ground->scene->member;
-    Roam__Table table = ROAM__TABLE__INIT;
-    table.version = ground->table_version;
-    table.world_hash = member->world->hash;
+    Roam__Table table = ground_table(ground);
     table.owners = balance->owners;
-    table.n_owners = member->world->region_count;
 
     Roam__Plan plan = ROAM__PLAN__INIT;
     plan.planner = member->config.id;
@@ -113,7 +110,7 @@ static void plan(balance_t *balance, const Roam__BeatReply *reply)
     const ground_t *ground = balance->ground;
     const world_t *world = ground->scene->world;
     for (size_t i = 0; i < world->region_count; i++) {
-        balance->owners[i] = ground->regions[i].owner;
+        balance->owners[i] = ground->owners[i];
         balance->sums[i] = 0;
     }
     for (size_t i = 0; i < reply->n_loads; i++) {
@@ -134,7 +131,7 @@ static bool needs_repair(const balance_t *balance, const Roam__BeatReply *reply)
     const ground_t *ground = balance->ground;
     node_id_t checked = ground->scene->member->config.id;
     for (size_t i = 0; i < ground->scene->world->region_count; i++) {
-        node_id_t owner = ground->regions[i].owner;
+        node_id_t owner = ground->owners[i];
         if (owner == checked) continue;
         size_t at = 0;
         while (at < reply->n_members && reply->members[at]->id != owner) at++;

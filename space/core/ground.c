@@ -9,6 +9,7 @@ void ground_init(ground_t *ground, scene_t *scene)
 {
     *ground = (ground_t){.scene = scene, .cover_version = 1};
     ground->regions = memory_new(scene->world->region_count, sizeof *ground->regions);
+    ground->owners = memory_new(scene->world->region_count, sizeof *ground->owners);
 }
 
 void ground_free(ground_t *ground)
@@ -17,6 +18,7 @@ void ground_free(ground_t *ground)
     for (uint32_t i = 0; i < ground->scene->world->region_count; i++)
         free(ground->regions[i].watchers.items);
     free(ground->regions);
+    free(ground->owners);
     free(ground->neighbours.items);
     free(ground->watched.items);
     free(ground->ready.items);
@@ -24,7 +26,7 @@ void ground_free(ground_t *ground)
 
 static bool owns(const ground_t *ground, uint32_t region)
 {
-    return ground->regions[region].owner == ground->scene->member->config.id;
+    return ground->owners[region] == ground->scene->member->config.id;
 }
 
 void ground_note_stray(ground_t *ground, uint32_t region)
@@ -44,11 +46,11 @@ void ground_take_table(ground_t *ground, const Roam__Table *table)
     uint64_t owned = 0;
     for (uint32_t i = 0; i < world->region_count; i++) {
         if (owns(ground, i)) ground_note_stray(ground, i);
-        ground->regions[i].owner = table->owners[i];
+        ground->owners[i] = table->owners[i];
         owned += owns(ground, i);
     }
     ground->table_version = table->version;
-    ground->stale = true;
+    ground->stale = ground->announce = true;
     ground->scene->member->status.ready = true;
     *scene_figure(ground->scene, "regions") = owned;
 }
@@ -135,6 +137,9 @@ void ground_take_cover(ground_t *ground, peer_t *space, const Roam__Cover *cover
     set_flags(ground, neighbour, cover->ready, cover->n_ready, REGION_READY);
     ground->stale |= neighbour->serving != cover->serving;
     neighbour->serving = cover->serving;
+    ground->announce |= cover->wants_table && !neighbour->wants_table;
+    neighbour->wants_table = cover->wants_table;
+    if (cover->table) ground_take_table(ground, cover->table);
     if (neighbour->cover_version == cover->version) return;
 
     neighbour->cover_version = cover->version;
@@ -180,17 +185,30 @@ static void review(ground_t *ground)
     ground->stale = false;
 }
 
+Roam__Table ground_table(const ground_t *ground)
+{
+    Roam__Table table = ROAM__TABLE__INIT;
+    table.version = ground->table_version;
+    table.world_hash = ground->scene->world->hash;
+    table.owners = ground->owners;
+    table.n_owners = ground->scene->world->region_count;
+    return table;
+}
+
 static void announce(ground_t *ground)
 {
+    Roam__Table table = ground_table(ground);
     Roam__Cover cover = ROAM__COVER__INIT;
     cover.version = ground->cover_version;
     cover.watched = ground->watched.items;
     cover.n_watched = ground->watched.count;
     cover.ready = ground->ready.items;
     cover.n_ready = ground->ready.count;
+    cover.wants_table = ground->wants_table;
     for (size_t i = 0; i < ground->neighbours.count; i++) {
         const neighbour_t *neighbour = ground->neighbours.items[i];
         cover.serving = neighbour->cover_version;
+        cover.table = neighbour->wants_table && !ground->wants_table ? &table : NULL;
         if (neighbour->peer->reachable)
             peers_send(&ground->scene->member->peers, neighbour->peer, ROAM__LINK_KIND__LINK_COVER,
                        &cover);
@@ -200,6 +218,11 @@ static void announce(ground_t *ground)
 
 void ground_advance(ground_t *ground)
 {
+    // A space that the directory has written off must hear of it, to hand its players to spaces
+    // that can still save them.
+    bool away = ground->scene->member->directory_away;
+    ground->announce |= away != ground->wants_table;
+    ground->wants_table = away;
     if (ground->stale || ground->scene->tick % REVIEW_TICKS == 0) review(ground);
     if (ground->announce) announce(ground);
 }

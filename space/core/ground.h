@@ -14,11 +14,11 @@ typedef struct {
     uint32_t generation;    // Rises when it may have missed ghosts.
     buffer_t samples;       // This tick's ghosts for it.
     uint64_t ghosts_tick;   // Of the newest that it sent.
-    bool adjacent;          // Its cover touches ours.
+    bool wants_table;
+    bool adjacent; // Its cover touches ours.
 } neighbour_t;
 
 typedef struct {
-    node_id_t owner;
     uint64_t stray_until_tick; // Entities of ours are in it, though it is not ours.
     uint64_t watched_since;    // The version of our cover that added it, or zero.
     bool ready;
@@ -31,13 +31,16 @@ typedef struct {
     region_t *regions;
     ARRAY(neighbour_t *) neighbours;
     uint64_t cover_version;
-    bool stale, announce;
+    bool stale, announce, wants_table;
+    node_id_t *owners; // By region.
     ARRAY(uint32_t) watched, ready;
 } ground_t;
 
 void ground_init(ground_t *ground, scene_t *scene);
 void ground_free(ground_t *ground);
 
+// It borrows the owners.
+Roam__Table ground_table(const ground_t *ground);
 // A table that is older, or of another world, is ignored.
 void ground_take_table(ground_t *ground, const Roam__Table *table);
 void ground_take_cover(ground_t *ground, peer_t *space, const Roam__Cover *cover);

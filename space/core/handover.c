@@ -63,7 +63,7 @@ node_id_t handover_target(ground_t *ground, const entity_t *entity)
     const player_t *player = entity->authority->player;
     const mover_t *mover = &entity->authority->mover;
     uint32_t region = region_at(&scene->world->rules, mover->map, mover->body.position_mm);
-    node_id_t owner = ground->regions[region].owner;
+    node_id_t owner = ground->owners[region];
 
     bool draining = member->status.stopping;
     if (!draining && (owner == member->config.id ||

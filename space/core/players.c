@@ -63,6 +63,9 @@ void players_admit(ground_t *ground, entity_t *entity)
         return;
     }
     player->arriving = false;
+    // Snapshots may be written before the next move, and its ghost's pose may be out of date.
+    move_run_inputs(ground->scene, entity);
+    present_mover(ground->scene, entity);
     // The old holder keeps its copy until the gateway has heard from here.
     updates_send(ground->scene, entity, (bytes_t){0});
 }
