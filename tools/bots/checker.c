@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,6 +44,8 @@ typedef struct {
     uint32_t generations; // Of both bots, added up.
     uint64_t tick;
     double distance_mm;
+    double off_mm;     // For a position: how far it was from the bot's trail,
+    int32_t age_ticks; // and how long before the bot had been there.
 } suspicion_t;
 
 struct checker {
@@ -54,6 +57,7 @@ struct checker {
     idmap_t subject_of;
     ARRAY(suspicion_t) suspicions;
     findings_t findings;
+    uint32_t last_example;
 };
 
 typedef struct {
@@ -191,30 +195,47 @@ static uint32_t generations(const checker_t *checker, uint32_t viewer, uint32_t 
     return checker->subjects[viewer].generation + checker->subjects[subject].generation;
 }
 
-static void suspect(checker_t *checker, flaw_t flaw, uint32_t viewer, uint32_t subject)
+// `sighting` is NULL unless its position is what is wrong.
+static void suspect(checker_t *checker, flaw_t flaw, uint32_t viewer, uint32_t subject,
+                    const sighting_t *sighting)
 {
     if (checker->suspicions.count == SUSPICIONS_MAX) {
         checker->findings.suspicions_dropped++;
         return;
     }
-    *ARRAY_ADD(checker->suspicions) = (suspicion_t){
-        flaw,
-        viewer,
-        subject,
-        generations(checker, viewer, subject),
-        trail_acked_tick(&checker->trails[viewer]),
-        distance_mm(checker->subjects[viewer].position_mm, checker->subjects[subject].position_mm),
+    suspicion_t *suspicion = ARRAY_ADD(checker->suspicions);
+    *suspicion = (suspicion_t){
+        .flaw = flaw,
+        .viewer = viewer,
+        .subject = subject,
+        .generations = generations(checker, viewer, subject),
+        .tick = trail_acked_tick(&checker->trails[viewer]),
+        .distance_mm = distance_mm(checker->subjects[viewer].position_mm,
+                                   checker->subjects[subject].position_mm),
     };
+    if (!sighting) return;
+    const trail_step_t *nearest = trail_nearest(&checker->trails[subject], sighting->position_mm);
+    suspicion->off_mm = distance_mm(nearest->position_mm, sighting->position_mm);
+    suspicion->age_ticks = (int32_t)((uint32_t)suspicion->tick - nearest->tick);
 }
 
-static void convict(findings_t *findings, const suspicion_t *suspicion)
+// Many viewers see the same fault, so one example of each run of them is enough.
+static void convict(checker_t *checker, const suspicion_t *suspicion)
 {
+    findings_t *findings = &checker->findings;
     findings->flaws[suspicion->flaw]++;
-    if (findings->example_count == CHECKER_EXAMPLES) return;
+    bool repeats = findings->example_count > 0 && suspicion->subject == checker->last_example;
+    if (repeats || findings->example_count == CHECKER_EXAMPLES) return;
+    checker->last_example = suspicion->subject;
+
+    char place[96] = "";
+    if (suspicion->flaw == FLAW_MISPLACED || suspicion->flaw == FLAW_STEPPED_BACK)
+        snprintf(place, sizeof place, "; shown %.2f m from where it was %d ticks earlier",
+                 suspicion->off_mm / MM_PER_M, suspicion->age_ticks);
     failure_set(&findings->examples[findings->example_count++],
-                "%s: bot %u as seen by bot %u at tick %" PRIu64 ", %.1f m away",
+                "%s: bot %u as seen by bot %u at tick %" PRIu64 ", %.1f m away%s",
                 flaw_names[suspicion->flaw], suspicion->subject + 1, suspicion->viewer + 1,
-                suspicion->tick, suspicion->distance_mm / MM_PER_M);
+                suspicion->tick, suspicion->distance_mm / MM_PER_M, place);
 }
 
 size_t checker_settle(checker_t *checker)
@@ -227,7 +248,7 @@ size_t checker_settle(checker_t *checker)
         if (suspicion.generations != generations(checker, suspicion.viewer, suspicion.subject))
             checker->findings.suspicions_dropped++;
         else if (heard >= suspicion.tick + ticks(checker, VERDICT_MS))
-            convict(&checker->findings, &suspicion);
+            convict(checker, &suspicion);
         else
             checker->suspicions.items[kept++] = suspicion;
     }
@@ -260,7 +281,7 @@ void checker_left(checker_t *checker, uint32_t viewer, uint64_t entity, uint64_t
         return;
     if (stayed_within(checker, viewer, subject, excess_u64(after_tick, ticks(checker, TRANSIT_MS)),
                       checker->enter_radius_mm))
-        suspect(checker, FLAW_BLINKED, viewer, subject);
+        suspect(checker, FLAW_BLINKED, viewer, subject, NULL);
 }
 
 static size_t tier_at(double away_mm)
@@ -281,6 +302,13 @@ static void measure_error(const inspection_t *inspection, stretch_t stretch, vec
               (uint64_t)distance_mm(seen_mm, true_mm));
 }
 
+// A ghost may be one snapshot older than the last that its own space made in time.
+static uint64_t oldest_fair_tick(const checker_t *checker, uint32_t bot, uint64_t tick)
+{
+    uint64_t sent_tick = excess_u64(tick, ticks_in_ms(TRANSIT_MS, checker->step_hz));
+    return excess_u64(trail_snapshot_by(&checker->trails[bot], sent_tick), checker->snapshot_ticks);
+}
+
 // False if the sighting cannot be judged.
 static bool judge_position(const inspection_t *inspection, uint32_t bot, const sighting_t *sighting)
 {
@@ -288,8 +316,7 @@ static bool judge_position(const inspection_t *inspection, uint32_t bot, const s
     uint64_t tick = inspection->tick;
     stretch_t stretch;
     if (sighting->lingering || sighting->sample_tick < tick || !is_settled(checker, bot, tick) ||
-        !trail_stretch(&checker->trails[bot], excess_u64(tick, ticks(checker, TRANSIT_MS)), tick,
-                       &stretch))
+        !trail_stretch(&checker->trails[bot], oldest_fair_tick(checker, bot, tick), tick, &stretch))
         return false;
     if (!is_silent(checker, bot, tick, 0) && trail_is_punctual(stretch.trail))
         measure_error(inspection, stretch, sighting->position_mm);
@@ -299,12 +326,12 @@ static bool judge_position(const inspection_t *inspection, uint32_t bot, const s
         ROUNDING_MM + tolerances_mm[tier_at(stretch_farthest_mm(inspection->own, stretch))];
     memo_t *memo = &inspection->lens->memos[bot];
     if (!stretch_match(&stretch, sighting->position_mm, tolerance_mm)) {
-        suspect(checker, FLAW_MISPLACED, inspection->viewer, bot);
+        suspect(checker, FLAW_MISPLACED, inspection->viewer, bot, sighting);
         return true;
     }
     // What was shown may have been an earlier input, repeated.
     if (stretch.last + TRAIL_REPEATS_MAX < memo->reached)
-        suspect(checker, FLAW_STEPPED_BACK, inspection->viewer, bot);
+        suspect(checker, FLAW_STEPPED_BACK, inspection->viewer, bot, sighting);
     memo->reached = stretch.last < memo->reached ? stretch.first
                                                  : (uint32_t)max_u64(memo->reached, stretch.first);
     return true;
@@ -323,7 +350,7 @@ static void judge_sighting(const inspection_t *inspection, const sighting_t *sig
     bool again = memo->seen == inspection->lens->inspection || bot == inspection->viewer;
     memo->seen = inspection->lens->inspection;
     if (again && is_settled(checker, bot, inspection->tick))
-        suspect(checker, FLAW_DOUBLED, inspection->viewer, bot);
+        suspect(checker, FLAW_DOUBLED, inspection->viewer, bot, NULL);
     else if (sighting->entity == checker->subjects[bot].entity &&
              judge_position(inspection, bot, sighting))
         findings->sightings_judged++;
@@ -363,7 +390,7 @@ static void find_missing(const inspection_t *inspection, double radius_mm)
             continue;
         memo->absences = memo->missed + 1 == lens->inspection ? memo->absences + 1 : 1;
         memo->missed = lens->inspection;
-        if (memo->absences == 2) suspect(checker, FLAW_MISSING, inspection->viewer, bot);
+        if (memo->absences == 2) suspect(checker, FLAW_MISSING, inspection->viewer, bot, NULL);
     }
 }
 

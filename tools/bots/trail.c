@@ -6,6 +6,8 @@
 
 // A space that repeats an input also repeats its acceleration, which a straight line leaves out.
 static const double REPEAT_SLACK_MM = 120;
+// Each repeated step may also go up or down a stair.
+static const double STAIR_MM = 600;
 
 static vec3_t position_after(const trail_t *trail, uint32_t number)
 {
@@ -57,6 +59,26 @@ bool trail_stretch(const trail_t *trail, uint64_t from_tick, uint64_t to_tick, s
     return false;
 }
 
+uint64_t trail_snapshot_by(const trail_t *trail, uint64_t tick)
+{
+    for (uint32_t age = 1; age <= min_u64(trail->ack_count, TRAIL_ACKS); age++) {
+        uint64_t acked_tick = trail->acks[(trail->ack_count - age) % TRAIL_ACKS].tick;
+        if (acked_tick <= tick) return acked_tick;
+    }
+    return 0;
+}
+
+const trail_step_t *trail_nearest(const trail_t *trail, vec3_t point_mm)
+{
+    const trail_step_t *nearest = &trail->steps[trail->newest % TRAIL_STEPS];
+    for (uint32_t number = trail->newest; number-- > trail->oldest;) {
+        const trail_step_t *step = &trail->steps[number % TRAIL_STEPS];
+        if (distance_mm(step->position_mm, point_mm) < distance_mm(nearest->position_mm, point_mm))
+            nearest = step;
+    }
+    return nearest;
+}
+
 static double square(double x, double y, double z)
 {
     return x * x + y * y + z * z;
@@ -75,6 +97,7 @@ static bool step_explains(const trail_t *trail, uint32_t number, vec3_t seen, do
     vec3_t before = number > trail->oldest ? position_after(trail, number - 1) : at;
     double x = (double)at.x + repeats * ((double)at.x - before.x) - seen.x;
     double y = (double)at.y + repeats * ((double)at.y - before.y) - seen.y;
+    y = fmin(fabs(y), fmax(fabs((double)at.y - seen.y) - repeats * STAIR_MM, 0));
     double z = (double)at.z + repeats * ((double)at.z - before.z) - seen.z;
     double allowed_mm = tolerance_mm + repeats * REPEAT_SLACK_MM;
     return square(x, y, z) <= allowed_mm * allowed_mm;
@@ -93,6 +116,8 @@ static bool match_repeated(stretch_t *stretch, vec3_t seen_mm, double tolerance_
 
 bool stretch_match(stretch_t *stretch, vec3_t seen_mm, double tolerance_mm)
 {
+    // A right guess is simply a later step.
+    stretch->last = (uint32_t)min_u64(stretch->last + TRAIL_REPEATS_MAX, stretch->trail->newest);
     for (int repeats = 0; repeats <= TRAIL_REPEATS_MAX; repeats++)
         if (match_repeated(stretch, seen_mm, tolerance_mm, repeats)) return true;
     return false;

@@ -46,6 +46,11 @@ bool trail_is_punctual(const trail_t *trail);
 // All the steps that the space can have been at between two ticks. False if that is not known.
 bool trail_stretch(const trail_t *trail, uint64_t from_tick, uint64_t to_tick, stretch_t *stretch);
 
+// The tick of the newest snapshot up to `tick`, or zero.
+uint64_t trail_snapshot_by(const trail_t *trail, uint64_t tick);
+// The step, of all that are kept, that came nearest to a point.
+const trail_step_t *trail_nearest(const trail_t *trail, vec3_t point_mm);
+
 // Narrows a stretch to the steps that explain a sighting. False if none does.
 bool stretch_match(stretch_t *stretch, vec3_t seen_mm, double tolerance_mm);
 // The position after the step of that tick, if the stretch has it.
