@@ -54,6 +54,18 @@ void clock_observe(server_clock_t *clock, int64_t server_us, int64_t asked_us, i
     clock_advance(clock, now_us, 0);
 }
 
+bool clock_catch_up(server_clock_t *clock, int64_t server_us, int64_t now_us)
+{
+    int64_t allowed_us = clock->sample_count > 0 ? JUMP_US : 0;
+    if (server_us - clock_server_us(clock, now_us) <= allowed_us) return false;
+    // With no samples, the next pong counts as the first.
+    clock->sample_count = 0;
+    clock->offset_us = clock->best.offset_us = server_us + clock->best.rtt_us / 2 - now_us;
+    clock->steady_us = max_i64(clock->steady_us, clock_server_us(clock, now_us));
+    clock_forget_pings(clock);
+    return true;
+}
+
 void clock_pong(server_clock_t *clock, uint32_t id, int64_t server_us, int64_t now_us)
 {
     if (!sequence_after(id, clock->answered_id) || clock->ping_id - id >= CLOCK_PINGS) return;
@@ -69,7 +81,7 @@ void clock_pong(server_clock_t *clock, uint32_t id, int64_t server_us, int64_t n
 
 void clock_advance(server_clock_t *clock, int64_t now_us, int64_t elapsed_us)
 {
-    if (clock->sample_count == 0) return;
+    if (clock->best.offset_us == 0) return; // Nothing is known yet.
     int64_t slew_us = elapsed_us / SLEW_DIVISOR;
     clock->offset_us += clamp_i64(clock->best.offset_us - clock->offset_us, -slew_us, slew_us);
     clock->steady_us = max_i64(clock->steady_us, clock_server_us(clock, now_us));

@@ -35,6 +35,9 @@ uint32_t clock_ping(server_clock_t *clock, int64_t now_us);
 void clock_pong(server_clock_t *clock, uint32_t id, int64_t server_us, int64_t now_us);
 // The server's clock showed `server_us` at some moment between these two local times.
 void clock_observe(server_clock_t *clock, int64_t server_us, int64_t asked_us, int64_t now_us);
+// The server's clock has reached `server_us`, as a snapshot shows. If that is far ahead of the
+// estimate, the local clock has stood still: the estimate then jumps, and the result is true.
+bool clock_catch_up(server_clock_t *clock, int64_t server_us, int64_t now_us);
 // For when the answers to pings on their way would say nothing about the network.
 void clock_forget_pings(server_clock_t *clock);
 void clock_advance(server_clock_t *clock, int64_t now_us, int64_t elapsed_us);

@@ -122,6 +122,8 @@ static bool take_view(roam_client_t *client, const Roam__Snapshot *snapshot, fai
         others_apply(&client->others, &scene, client->status.snapshot_tick,
                      snapshot->restart != NULL, bytes_of_field(snapshot->view), &client->events);
     if (fault) return failure_set(failure, "%s", view_fault_text(fault));
+    if (clock_catch_up(&client->clock, client->others.tick_us, client->now_us))
+        client->session.ping_count = 0;
     playout_arrive(&client->playout, client->others.tick_us, client->now_us,
                    !client_was_suspended(client));
     return true;
