@@ -209,6 +209,12 @@ static void take_beat_reply(member_t *member, const Roam__BeatReply *reply)
         exit_with(member, 1, why.text);
         return;
     }
+    uint64_t unseen_ms = excess_u64(reply->time_us, member->directory_time_us) / US_PER_MS;
+    if (member->status.joined && unseen_ms > member->config.lease_ms) {
+        ++*figure(&member->figures, "leases_lapsed_total");
+        outbox_log(&member->outbox, LOG_LEVEL_WARNING,
+                   "its lease lapsed: Redis did not hear from it for %" PRIu64 " ms", unseen_ms);
+    }
     member->directory_time_us = reply->time_us;
     member->directory_settling = reply->settling;
     cluster_clock_sample(&member->clock, member->beat_sent_us, member->now_us, reply->time_us);

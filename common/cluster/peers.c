@@ -12,6 +12,7 @@ enum {
     GREETING_US = 20 * US_PER_MS, // Until a new link answers.
     REOPEN_US = 3 * US_PER_S,     // A socket can stay broken for good, so a silent one is replaced.
     FORGET_US = 10 * US_PER_S,
+    GAP_LOG_US = 5 * US_PER_S,
     BATCH_FULL = 256 * 1024,
 };
 
@@ -186,12 +187,21 @@ static void set_reachable(peers_t *peers, peer_t *peer, bool reachable)
     if (peers->hooks.changed) peers->hooks.changed(peers->hooks_self, peer);
 }
 
+static void note_gap(peers_t *peers, peer_t *peer)
+{
+    ++*figure(peers->figures, "link_gaps_total");
+    if (peers->now_us < peer->gap_log_due_us) return;
+    peer->gap_log_due_us = peers->now_us + GAP_LOG_US;
+    outbox_log(peers->outbox, LOG_LEVEL_WARNING,
+               "the link with %s " NODE_ID_FORMAT " lost messages", role_name(peer), peer->id);
+}
+
 // Returns whether anything was lost in either direction.
 static bool take_header(peers_t *peers, peer_t *peer, const Roam__LinkHeader *header)
 {
     bool missed = header->sequence != peer->last_heard + 1;
     bool lost = missed || header->gaps != peer->their_gaps;
-    if (lost && peer->reachable) ++*figure(peers->figures, "link_gaps_total");
+    if (lost && peer->reachable) note_gap(peers, peer);
     peer->gaps += missed;
     peer->urgent |= missed;
     peer->their_gaps = header->gaps;

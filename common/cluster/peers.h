@@ -18,14 +18,15 @@ typedef struct {
     bool reachable; // It has lately shown that it hears us.
     bool draining, departed;
     void *user;
-    uint64_t heard_at_us; // On the real clock. The other times are awake time.
+    uint64_t heard_at_us;
 
     char address[PEER_ADDRESS_SIZE];
     buffer_t batch;
     bool urgent;
     uint64_t first_sent, last_sent, last_heard, last_echoed;
     uint32_t gaps, their_gaps;
-    uint64_t met_us, opened_us, confirmed_us, listed_us, sent_at_us;
+    uint64_t sent_at_us, gap_log_due_us;
+    uint64_t met_us, opened_us, confirmed_us, listed_us; // In awake time.
 } peer_t;
 
 typedef struct {

@@ -2,6 +2,9 @@
 
 #include "base/hash.h"
 
+// A link that keeps losing batches is often an overloaded one, which attaches would load further.
+enum { RECOVERY_PAUSE_US = 400 * US_PER_MS };
+
 static bool is_open_space(const peer_t *peer)
 {
     return peer && peer->role == ROAM__ROLE__ROLE_SPACE && peer->reachable && !peer->draining;
@@ -48,27 +51,39 @@ static void send_attach(sessions_t *sessions, session_t *session, peer_t *space)
     peers_send(&sessions->member.peers, space, ROAM__LINK_KIND__LINK_ATTACH, &attach);
 }
 
-void attach_session(sessions_t *sessions, session_t *session, node_id_t wanted,
-                    Roam__Attach__Cause cause)
+// From here on the old holder's word does not count.
+static void add_hop(session_t *session, Roam__Attach__Cause cause)
 {
-    // The hop is added even if no space can be found, so that the old holder's word stops counting.
     session->epoch.hop++;
     session->record_epoch = session->epoch;
     if (session->confirmed) session->previous_space = session->space;
     session->confirmed = false;
     session->cause = cause;
-    session->heard_us = sessions->member.awake_us;
+    session->state = SESSION_WAITING;
+}
 
+static void attach_to(sessions_t *sessions, session_t *session, node_id_t wanted)
+{
     peer_t *space = choose_space(&sessions->member.peers, wanted, session->entity);
     session->space = space ? space->id : wanted;
-    session->state = space ? SESSION_ATTACHED : SESSION_WAITING;
-    if (space) send_attach(sessions, session, space);
+    if (!space) return;
+    session->state = SESSION_ATTACHED;
+    session->heard_us = sessions->member.awake_us;
+    send_attach(sessions, session, space);
+}
+
+void attach_session(sessions_t *sessions, session_t *session, node_id_t wanted,
+                    Roam__Attach__Cause cause)
+{
+    add_hop(session, cause);
+    attach_to(sessions, session, wanted);
 }
 
 static void recover(sessions_t *sessions, session_t *session)
 {
     ++*figure(&sessions->member.figures, "recoveries_total");
-    attach_session(sessions, session, session->space, ROAM__ATTACH__CAUSE__RECOVERY);
+    add_hop(session, ROAM__ATTACH__CAUSE__RECOVERY);
+    attach_watch(sessions, session);
 }
 
 void attach_all_again(sessions_t *sessions, node_id_t space)
@@ -84,7 +99,10 @@ void attach_watch(sessions_t *sessions, session_t *session)
 {
     member_t *member = &sessions->member;
     if (session->state == SESSION_WAITING) {
-        if (member->status.ready) attach_session(sessions, session, session->space, session->cause);
+        if (member->awake_us < session->recovery_due_us) return;
+        attach_to(sessions, session, session->space);
+        if (session->state == SESSION_ATTACHED)
+            session->recovery_due_us = member->awake_us + RECOVERY_PAUSE_US;
     } else if (member->awake_us - session->heard_us > 2 * member->peers.silence_us + US_PER_S) {
         recover(sessions, session);
     }

@@ -47,6 +47,7 @@ struct session {
     input_log_t inputs;
 
     uint64_t heard_us; // Awake time of the last news from its space.
+    uint64_t recovery_due_us;
     uint64_t since_us; // Grace time at which it was detached or replaced.
     pending_login_t pending;
     login_t login;
