@@ -134,7 +134,11 @@ static void send_batch(sim_t *sim, sim_node_t *from, out_t out)
         return;
     uint64_t at_us =
         arrival_us(sim, &from->links[to->index].free_us, from->links[to->index].held_until_us);
-    sim_event_t *event = events_add(sim, at_us, EVENT_BATCH, out.bytes);
+    bytes_t *extra = &from->links[to->index].extra;
+    buffer_assign(&sim->scratch, out.bytes);
+    buffer_append(&sim->scratch, extra->data, extra->size);
+    *extra = (bytes_t){0};
+    sim_event_t *event = events_add(sim, at_us, EVENT_BATCH, buffer_bytes(&sim->scratch));
     event->node = to;
     event->from = from;
 }
@@ -183,7 +187,7 @@ static void serve(sim_t *sim, sim_node_t *node, bytes_t request)
     // A request that times out may have run, though only as the outage begins.
     bool runs = !away || (!node->saw_outage && random_next(&sim->random) & 1);
     node->saw_outage = away;
-    if (runs) directory_model_serve(sim->directory, request, sim->now_us, &sim->reply);
+    if (runs) directory_model_serve(sim->directory, request, sim->now_us, &sim->scratch);
     if (away) {
         Roam__DirectoryRequest *asked =
             roam__directory_request__unpack(NULL, request.size, request.data);
@@ -192,12 +196,12 @@ static void serve(sim_t *sim, sim_node_t *node, bytes_t request)
         reply.kind_case = ROAM__DIRECTORY_REPLY__KIND_AWAY;
         reply.away = "timed out";
         roam__directory_request__free_unpacked(asked, NULL);
-        sim->reply.size = 0;
-        message_pack(&sim->reply, &reply);
+        sim->scratch.size = 0;
+        message_pack(&sim->scratch, &reply);
     }
     uint64_t at_us =
         arrival_us(sim, &node->replies_free_us, away ? sim->now_us + DIRECTORY_TIMEOUT_US : 0);
-    events_add(sim, at_us, EVENT_REPLY, buffer_bytes(&sim->reply))->node = node;
+    events_add(sim, at_us, EVENT_REPLY, buffer_bytes(&sim->scratch))->node = node;
 }
 
 void node_deliver(sim_t *sim, const sim_event_t *event)

@@ -134,7 +134,7 @@ static void probe_tick(void *self)
         const entity_t *entity = scene->all.items[i];
         sim_client_t *client =
             entity->subject ? idmap_get(&node->sim->by_entity, entity->id) : NULL;
-        if (!client) continue;
+        if (!client || client->forged) continue;
         epoch_t *shown = &client->ledger->shown_on[node->index];
         if (epoch_after(*shown, entity->epoch))
             sim_fail(node->sim, "promise 1: space %zu shows %s an epoch back", node->index,

@@ -86,7 +86,7 @@ void sim_destroy(sim_t **pointer)
     free(sim->clients.items);
     idmap_free(&sim->by_entity);
     idmap_free(&sim->by_connection);
-    buffer_free(&sim->reply);
+    buffer_free(&sim->scratch);
     directory_model_destroy(&sim->directory);
     world_destroy(&sim->world);
     free(sim);

@@ -37,6 +37,7 @@ typedef struct {
         uint64_t cut_until_us;  // Batches are lost.
         uint64_t held_until_us; // Batches wait, as in a TCP stall.
         uint64_t free_us;
+        bytes_t extra;      // For a test to set: messages to add to the next batch.
     } links[SIM_NODES_MAX]; // Outgoing, by the receiver's index.
 } sim_node_t;
 
@@ -70,6 +71,7 @@ struct sim_client {
     uint64_t suspended_until_us; // It is not updated, and what is sent to it waits.
     uint64_t offline_until_us;   // It cannot connect.
     bool unchecked;              // The promises are not checked for it or about it.
+    bool forged;                 // Not even its epochs are, for a test forges messages about it.
 
     uint32_t events[32];  // How many of each type.
     roam_reason_t reason; // Of DISCONNECTED.
@@ -142,7 +144,7 @@ struct sim {
     uint64_t event_count;
     idmap_t by_entity, by_connection;
     client_id_t last_connection;
-    buffer_t reply;
+    buffer_t scratch;
     bool verbose;
 };
 

@@ -1,0 +1,45 @@
+// A stored record, through a login and a moment of play. Unless the first byte is zero, the rest is
+// given a right header and checksum, so that it gets past those.
+#include "cluster/stored.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/sim/sim.h"
+
+static void store(sim_t *sim, bytes_t record)
+{
+    Roam__Registration player = ROAM__REGISTRATION__INIT;
+    player.player = "guest:a";
+    player.term = 1;
+    player.record = field_of_bytes(record);
+    Roam__Save save = ROAM__SAVE__INIT;
+    save.players = (Roam__Registration *[]){&player};
+    save.n_players = 1;
+    Roam__DirectoryRequest request = ROAM__DIRECTORY_REQUEST__INIT;
+    request.kind_case = ROAM__DIRECTORY_REQUEST__KIND_SAVE;
+    request.save = &save;
+
+    buffer_t bytes = {0}, reply = {0};
+    message_pack(&bytes, &request);
+    directory_model_serve(sim->directory, buffer_bytes(&bytes), sim->now_us, &reply);
+    buffer_free(&bytes);
+    buffer_free(&reply);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (!size) return 0;
+    sim_config_t config = sim_config(1, 1, 1);
+    sim_t *sim = sim_new(&config);
+    buffer_t wrapped = {0};
+    bytes_t record = {data + 1, size - 1};
+    stored_wrap(&wrapped, record);
+    store(sim, data[0] ? buffer_bytes(&wrapped) : record);
+
+    sim_client_t *client = sim_add_client(sim, "a", NULL);
+    client->unchecked = true;
+    client->input.forward = 1;
+    SIM_UNTIL(sim, 5000, sim_is_playing(client) || client->reason == ROAM_REASON_RECORD_UNREADABLE);
+    sim_run_ms(sim, 300);
+    buffer_free(&wrapped);
+    sim_destroy(&sim);
+    return 0;
+}
