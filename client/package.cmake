@@ -32,6 +32,11 @@ add_library(roam_shared SHARED ${objects})
 set_target_properties(roam_shared PROPERTIES EXPORT_NAME roam OUTPUT_NAME roam
     VERSION ${PROJECT_VERSION} SOVERSION 0)
 
+if(MINGW)
+    # So that a game has one DLL to ship.
+    target_link_options(roam_shared PRIVATE -static-libgcc)
+endif()
+
 # In an archive, hidden symbols would still clash with a game's own. So where the tools allow, the
 # objects are merged into one, in which those symbols are local.
 if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF" AND CMAKE_OBJCOPY AND NOT ROAM_SANITIZE)

@@ -214,7 +214,7 @@ static void watchers_see_the_whole_rotation_and_the_animation(void **state)
 
     const roam_entity_t *seen = roam_client_find(watcher->roam, actor->entity);
     assert_non_null(seen);
-    assert_near(fabs(quat_multiply(seen->pose.rotation, quat_inverse(tumbled)).w), 1, 1e-3);
+    assert_near(fabsf(quat_multiply(seen->pose.rotation, quat_inverse(tumbled)).w), 1, 1e-3);
     assert_int_equal(seen->pose.animation, 42);
     sim_destroy(&sim);
 }
