@@ -70,6 +70,7 @@ shared_track_t *tracks_current(sight_t *sight, uint32_t index, unsigned tier)
     if (*version == VERSION_NONE) {
         renew(sight, sight->subjects.items[index], tier, shared);
         *version = shared->version;
+        shared->look_version = sight->beacons.items[index].look_version;
     }
     return shared;
 }

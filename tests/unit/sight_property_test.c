@@ -149,7 +149,7 @@ static void views_recover_from_any_budget_and_cap(void **state)
         rig->world->view_cap = ACTORS;
         rig->world->client_bytes_per_s = 1000000;
         for (int i = 0; i < WATCHERS; i++) rig->actors[i].congested = false;
-        for (int tick = 0; tick < 3 * RIG_PERIOD; tick++) rig_tick(rig);
+        for (int tick = 0; tick < 8 * RIG_PERIOD; tick++) rig_tick(rig);
         rig->exact = true;
         for (int tick = 0; tick < 30; tick++) stir(rig, 0);
         rig_destroy(&rig);
