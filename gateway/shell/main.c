@@ -26,7 +26,7 @@ typedef struct {
     tls_t *tls;
     websocket_t *websocket;
     tutorial_port_t *tutorial;
-    buffer_t full_goodbye;
+    buffer_t full_goodbye, ports_text;
     listener_t *listeners[LISTENERS_MAX];
     size_t listener_count;
 } shell_t;
@@ -44,7 +44,9 @@ static bool listen_on(shell_t *shell, uint32_t port, const char *setting, const 
     listener_t *listener = listener_new(&shell->clients, &config, failure);
     if (!listener) return false;
     shell->listeners[shell->listener_count++] = listener;
-    log_line(LOG_LEVEL_INFO, "listening for %s on %s port %u", what, config.bind, port);
+    char text[64];
+    int size = snprintf(text, sizeof text, ", %s port %u", what, port);
+    buffer_append(&shell->ports_text, text, (size_t)size);
     return true;
 }
 
@@ -83,7 +85,7 @@ static bool open_tutorial(shell_t *shell, failure_t *failure)
 {
     if (!shell->options.tutorial_port) return true;
     shell->tutorial = tutorial_port_new(&shell->clients, shell->world);
-    return listen_on(shell, shell->options.tutorial_port, "--tutorial-port", "tutorial clients",
+    return listen_on(shell, shell->options.tutorial_port, "--tutorial-port", "tutorial",
                      tutorial_port_adopter(shell->tutorial), failure);
 }
 
@@ -138,6 +140,7 @@ static void finish(shell_t *shell)
     gateway_destroy(&shell->gateway);
     world_destroy(&shell->world);
     buffer_free(&shell->full_goodbye);
+    buffer_free(&shell->ports_text);
 }
 
 static void client_send(void *shell, uint64_t client, bytes_t frames)
@@ -163,6 +166,8 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     int status = EXIT_FAILURE;
     if (options_read(&shell.options, argc, argv, &failure) && start(&shell, &failure)) {
+        log_line(LOG_LEVEL_INFO, "listening on %s%.*s", shell.options.bind,
+                 (int)shell.ports_text.size, (const char *)shell.ports_text.data);
         node_hooks_t hooks = {&shell, client_send, client_close, flush, close_listeners};
         status = node_run(shell.node, gateway_core(shell.gateway), &hooks);
     } else {

@@ -3,6 +3,7 @@
 // is a client that is slow to say Hello.
 #include "gateway/shell/websocket.h"
 
+#include "gateway/core/refusal.h"
 #include "gateway/shell/web_files.h"
 #include "node/log.h"
 
@@ -30,7 +31,8 @@ typedef struct {
     struct lws *wsi;  // NULL once the library has closed it.
     buffer_t queued;  // LWS_PRE bytes for the library, then whole frames.
     size_t last_size; // Of the last message, some of which the library may still hold.
-    bool upgraded, dismissed;
+    bucket_t overhead;
+    bool upgraded, dismissed, close_sent;
 } web_client_t;
 
 static size_t queued_size(const web_client_t *web)
@@ -49,7 +51,7 @@ static void ask_to_write(web_client_t *web)
 static void transport_send(client_t *client, bytes_t frames)
 {
     web_client_t *web = (web_client_t *)client;
-    if (!client_may_queue(client, queued_size(web), frames.size)) return;
+    if (web->dismissed || !client_may_queue(client, queued_size(web), frames.size)) return;
     if (!web->queued.size) buffer_extend(&web->queued, LWS_PRE);
     buffer_append(&web->queued, frames.data, frames.size);
     ask_to_write(web);
@@ -84,14 +86,20 @@ static void transport_destroy(client_t *client)
     free(web);
 }
 
+// On libuv, version 4.1 drops the connection without the frame that lws_close_reason() asks for.
+// So we write that frame ourselves, and wait for the browser's answer to it.
+static int write_close(web_client_t *web)
+{
+    uint8_t frame[] = {
+        [LWS_PRE] = 0x88, 2, LWS_CLOSE_STATUS_NORMAL >> 8, LWS_CLOSE_STATUS_NORMAL & 0xff};
+    web->close_sent = true;
+    return lws_write(web->wsi, frame + LWS_PRE, sizeof frame - LWS_PRE, LWS_WRITE_RAW) < 0 ? -1 : 0;
+}
+
 static int write_queued(web_client_t *web)
 {
     size_t size = queued_size(web);
-    if (!size && web->dismissed) {
-        lws_close_reason(web->wsi, LWS_CLOSE_STATUS_NORMAL, NULL, 0);
-        return -1;
-    }
-    if (!size) return 0;
+    if (!size) return web->dismissed && !web->close_sent ? write_close(web) : 0;
     if (lws_write(web->wsi, web->queued.data + LWS_PRE, size, LWS_WRITE_BINARY) < 0) return -1;
     web->last_size = size;
     web->queued.size = 0;
@@ -100,16 +108,34 @@ static int write_queued(web_client_t *web)
     return 0;
 }
 
-static int receive(web_client_t *web, bytes_t bytes)
+static void refuse(web_client_t *web, refusal_t refusal)
 {
-    if (lws_frame_is_binary(web->wsi)) {
+    buffer_t goodbye = {0};
+    goodbye_frame(&goodbye, refusal.reason, refusal.text);
+    transport_send(&web->client, buffer_bytes(&goodbye));
+    buffer_free(&goodbye);
+    transport_dismissed(&web->client);
+    figures_count_refusal(web->client.clients->figures, refusal.cause);
+}
+
+// Empty messages and pongs never reach the core and its limits.
+static void count_overhead(web_client_t *web)
+{
+    clients_t *clients = web->client.clients;
+    if (!web->dismissed &&
+        !bucket_take(&web->overhead, clients->limits.messages, 1, clients_now_us(clients)))
+        refuse(web, REFUSAL(LIMIT, "message_rate", "too many WebSocket messages hold nothing"));
+}
+
+static void receive(web_client_t *web, bytes_t bytes)
+{
+    if (web->dismissed) return;
+    if (!lws_frame_is_binary(web->wsi))
+        refuse(web, REFUSAL(PROTOCOL, "malformed", "WebSocket messages must be binary"));
+    else if (bytes.size)
         client_received(&web->client, bytes);
-        return 0;
-    }
-    static char why[] = "Roam's messages are binary";
-    figures_count_refusal(web->client.clients->figures, "malformed");
-    lws_close_reason(web->wsi, LWS_CLOSE_STATUS_UNACCEPTABLE_OPCODE, (uint8_t *)why, strlen(why));
-    return -1;
+    else
+        count_overhead(web);
 }
 
 static void await_hello(const client_t *client, uint32_t ms)
@@ -155,7 +181,13 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
     case LWS_CALLBACK_ESTABLISHED:
         if (web) upgrade(web);
         return web ? 0 : -1;
-    case LWS_CALLBACK_RECEIVE: return web ? receive(web, (bytes_t){in, size}) : -1;
+    case LWS_CALLBACK_RECEIVE:
+        if (web) receive(web, (bytes_t){in, size});
+        return web ? 0 : -1;
+    case LWS_CALLBACK_RECEIVE_PONG:
+        if (web) count_overhead(web);
+        return 0;
+    case LWS_CALLBACK_WS_PEER_INITIATED_CLOSE: return web && !web->close_sent ? 0 : -1;
     case LWS_CALLBACK_SERVER_WRITEABLE: return web ? write_queued(web) : -1;
     case LWS_CALLBACK_CLOSED:
     case LWS_CALLBACK_WSI_DESTROY:

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "gateway/tutorial/movement.h"
 #include "gateway/tutorial/named.h"
 
@@ -25,8 +26,9 @@ static bool bear(unity_t *unity, bool bearable, const char *what)
 
 static unity_player_t *find(const unity_t *unity, bytes_t name)
 {
+    uint64_t hash = hash_bytes(name);
     for (size_t i = 0; i < unity->others.count; i++)
-        if (named_is(name, unity->others.items[i].name)) return &unity->others.items[i];
+        if (unity->others.items[i].name_hash == hash) return &unity->others.items[i];
     return NULL;
 }
 
@@ -81,7 +83,7 @@ static void take_enters(unity_t *unity, const void *message)
         bear(unity, !find(unity, name) && !named_is(name, unity->self.name),
              "a name is announced twice");
         unity_player_t *player = ARRAY_ADD(unity->others);
-        *player = (unity_player_t){0};
+        *player = (unity_player_t){.name_hash = hash_bytes(name)};
         snprintf(player->name, sizeof player->name, "%.*s", (int)name.size,
                  (const char *)name.data);
         move(unity, player, list->players[i]->transform);

@@ -7,6 +7,7 @@
 
 typedef struct {
     char name[LABEL_SIZE];
+    uint64_t name_hash;
     vec3_t position_mm;
     float speed_x, yaw_degrees;
     uint32_t syncs;
