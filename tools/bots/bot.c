@@ -249,6 +249,7 @@ static void measure_snapshot(bot_t *bot, const roam_figures_t *figures, bool han
         measures->bytes_down += figures->bytes_received - bot->bytes_down;
         measures->bytes_up += figures->bytes_sent - bot->bytes_up;
         measures->in_view += figures->in_view;
+        measures->standing += bot->body.velocity_mm_s.x == 0 && bot->body.velocity_mm_s.z == 0;
         measures->snapshots++;
     }
     bot->snapshot_us = now_us;

@@ -6,6 +6,8 @@
 enum {
     CROWD_SIDE_MM = 35000,
     ROUTE_REACH_MM = 1024000, // Along each axis, so that searches stay small on a huge map.
+    SHORT_REACH_MM = 80000,
+    BACKLOG_US = 100 * US_PER_MS,
     NEARBY_MM = 30000,
     FAILURES_MAX = 4,
     BLOCKED_STEPS = 8,
@@ -39,6 +41,10 @@ static vec3_t pick_point(gait_t *gait, vec3_t from_mm)
         x_mm = ground->sum_x_mm / ground->arrivals;
         z_mm = ground->sum_z_mm / ground->arrivals;
         reach_mm = CROWD_SIDE_MM / 2;
+    } else if (ground->busy_us > BACKLOG_US ||
+               (!gait->has_set_off && map_chunk_count(ground->map))) {
+        // Short searches, so that bots do not stand in a queue, least of all after a mass login.
+        reach_mm = SHORT_REACH_MM;
     }
     rect_t bounds = map_bounds(ground->map);
     int32_t x = pick_between(&gait->random, x_mm, reach_mm, bounds.min_x, bounds.max_x);
@@ -53,6 +59,7 @@ static void choose_goal(gait_t *gait, vec3_t from_mm)
                            &goal_mm))
             continue;
         nav_walker_go(&gait->walker, goal_mm);
+        gait->has_set_off = true;
         return;
     }
     gait->failures++;

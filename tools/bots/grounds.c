@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
-enum { SEARCH_BUDGET = 4000 };
+#include "base/numbers.h"
+
+// About a fifth of a core for each map at most, and a few milliseconds at a time.
+enum { SEARCH_UNITS_PER_US = 2, CATCH_UP_MAX_US = 25 * US_PER_MS };
 
 void grounds_free(grounds_t *grounds)
 {
@@ -40,8 +43,14 @@ ground_t *grounds_find(grounds_t *grounds, roam_client_t *client)
     return *ARRAY_ADD(grounds->all) = memory_copy(&ground, sizeof ground);
 }
 
-void grounds_work(grounds_t *grounds)
+void grounds_work(grounds_t *grounds, uint64_t now_us)
 {
-    for (size_t i = 0; i < grounds->all.count; i++)
-        nav_work(grounds->all.items[i]->nav, SEARCH_BUDGET);
+    uint64_t elapsed_us = min_u64(now_us - grounds->worked_us, CATCH_UP_MAX_US);
+    uint32_t budget = (uint32_t)elapsed_us * SEARCH_UNITS_PER_US;
+    grounds->worked_us = now_us;
+    for (size_t i = 0; i < grounds->all.count; i++) {
+        ground_t *ground = grounds->all.items[i];
+        ground->busy_us =
+            nav_work(ground->nav, budget) >= budget ? ground->busy_us + elapsed_us : 0;
+    }
 }

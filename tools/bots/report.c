@@ -122,6 +122,7 @@ static void put_measures(json_t *results, const swarm_t *swarm)
              US_PER_S * ratio(measures->bytes_down, measures->played_us));
     put_real(results, "bytes_up_per_client_s",
              US_PER_S * ratio(measures->bytes_up, measures->played_us));
+    put_real(results, "standing_percent", 100 * ratio(measures->standing, measures->snapshots));
     put_tally(results, "snapshot_gap", "ms", &measures->gap_ms);
     put_tally(results, "handover_gap", "ms", &measures->handover_gap_ms);
     put_tally(results, "bots_late", "ms", &measures->lateness_ms);

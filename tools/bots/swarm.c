@@ -86,7 +86,7 @@ static void run_slice(swarm_t *swarm)
         update(swarm, i);
         if (++updates % UPDATES_PER_POLL == 0) read_sockets(swarm);
     }
-    grounds_work(&swarm->grounds);
+    grounds_work(&swarm->grounds, roam_time_us());
     uint64_t rest_us = excess_u64(began_us + SLICE_US, roam_time_us());
     if (rest_us > 0) usleep((useconds_t)rest_us);
 }

@@ -40,7 +40,7 @@ typedef struct {
 typedef struct {
     uint64_t since_us, since_cpu_us;
     uint64_t played_us, bytes_down, bytes_up;
-    uint64_t snapshots, in_view;
+    uint64_t snapshots, in_view, standing;
     tally_t gap_ms, handover_gap_ms;
     tally_t lateness_ms; // Of this program's own updates.
 } measures_t;

@@ -9,6 +9,9 @@ static const double REPEAT_SLACK_MM = 120;
 // Each repeated step may also go up or down a stair.
 static const double STAIR_MM = 600;
 
+// A space whose neighbour is late carries that one's ghosts on for this long, guesses included.
+enum { GHOST_COAST_STEPS = 3 };
+
 static vec3_t position_after(const trail_t *trail, uint32_t number)
 {
     return trail->steps[number % TRAIL_STEPS].position_mm;
@@ -99,7 +102,7 @@ static bool step_explains(const trail_t *trail, uint32_t number, vec3_t seen, do
     double y = (double)at.y + repeats * ((double)at.y - before.y) - seen.y;
     y = fmin(fabs(y), fmax(fabs((double)at.y - seen.y) - repeats * STAIR_MM, 0));
     double z = (double)at.z + repeats * ((double)at.z - before.z) - seen.z;
-    double allowed_mm = tolerance_mm + repeats * REPEAT_SLACK_MM;
+    double allowed_mm = tolerance_mm + fmin(repeats, TRAIL_REPEATS_MAX) * REPEAT_SLACK_MM;
     return square(x, y, z) <= allowed_mm * allowed_mm;
 }
 
@@ -118,7 +121,7 @@ bool stretch_match(stretch_t *stretch, vec3_t seen_mm, double tolerance_mm)
 {
     // A right guess is simply a later step.
     stretch->last = (uint32_t)min_u64(stretch->last + TRAIL_REPEATS_MAX, stretch->trail->newest);
-    for (int repeats = 0; repeats <= TRAIL_REPEATS_MAX; repeats++)
+    for (int repeats = 0; repeats <= TRAIL_REPEATS_MAX + GHOST_COAST_STEPS; repeats++)
         if (match_repeated(stretch, seen_mm, tolerance_mm, repeats)) return true;
     return false;
 }
