@@ -66,7 +66,7 @@ static void start_with_west(cluster_t *cluster, const char *const *flags)
     cluster_await_split(cluster);
 }
 
-static void a_space_cut_off_from_redis_loses_its_ground_and_rejoins(cluster_t *cluster)
+static void a_space_cut_off_from_redis_hands_over_and_rejoins(cluster_t *cluster)
 {
     cluster_start_redis(cluster);
     uint16_t port = cluster_free_ports(1);
@@ -77,8 +77,7 @@ static void a_space_cut_off_from_redis_loses_its_ground_and_rejoins(cluster_t *c
 
     process_signal(cable, SIGSTOP);
     WAIT_UNTIL(cluster, cluster_owner(cluster, WEST_REGION) == east);
-    player_go(scene.watcher, SPAWN_X - 4, SPAWN_Z + 6);
-    assert_true(player_sees(scene.watcher, scene.runner));
+    WAIT_UNTIL(cluster, player_space(scene.watcher) == east->id);
     process_signal(cable, SIGCONT); // Its old commands now reach Redis, late.
     scene_await_order(cluster, west, east);
     scene_assert_undisturbed(scene);
@@ -109,7 +108,7 @@ int main(int argc, char **argv)
         CLUSTER_TEST(players_play_on_when_their_space_is_killed),
         CLUSTER_TEST(another_space_takes_over_when_the_planner_is_killed),
         CLUSTER_TEST(a_space_frozen_past_its_lease_drops_what_it_lost_and_rejoins),
-        CLUSTER_TEST(a_space_cut_off_from_redis_loses_its_ground_and_rejoins),
+        CLUSTER_TEST(a_space_cut_off_from_redis_hands_over_and_rejoins),
         CLUSTER_TEST(a_space_that_hears_no_peer_loses_its_players_and_rejoins),
     };
     return CLUSTER_RUN(tests, argc, argv);
