@@ -332,8 +332,10 @@ bool survey_take(survey_t *survey, directory_t *directory, survey_limits_t limit
     for (list_t list = 0; list < LIST_COUNT && lists[list]; list++) freeReplyObject(lists[list]);
 
     survey_free(survey);
-    *survey = taken;
-    if (!good) survey_free(survey);
+    if (good)
+        *survey = taken;
+    else
+        survey_free(&taken);
     return good;
 }
 

@@ -1,5 +1,6 @@
 #include "space/planner/planner.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -136,6 +137,7 @@ static double packed_peak(const scene_t *scene)
 static double border_ratio(const scene_t *scene, double spaces)
 {
     size_t borders = 0;
+    assert(scene->side > 0);
     for (uint32_t i = 0; i < scene->side * scene->side; i++) {
         borders += i % scene->side > 0 && scene->owners[i] != scene->owners[i - 1];
         borders += i >= scene->side && scene->owners[i] != scene->owners[i - scene->side];

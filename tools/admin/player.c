@@ -102,7 +102,12 @@ static errand_t errand_make(const char *program, const char *summary, const char
                             size_t arguments_min, size_t arguments_max)
 {
     return (errand_t){
-        .admin = {.line = {program, summary, usage, PLAYER_HELP, arguments_min, arguments_max},
+        .admin = {.line = {.program = program,
+                           .summary = summary,
+                           .usage = usage,
+                           .details = PLAYER_HELP,
+                           .arguments_min = arguments_min,
+                           .arguments_max = arguments_max},
                   .wait_s = 10},
         .command = ROAM__COMMAND__INIT,
     };

@@ -23,7 +23,7 @@ enum {
     SUSPICIONS_MAX = 4096,
 };
 
-static const double TIER_END_MM[CHECKER_TIERS] = {15000, 30000, INFINITY};
+static const double TIER_END_MM[CHECKER_TIERS - 1] = {15000, 30000};
 static const double TOLERANCE_MM[CHECKER_TIERS] = {30, 100, 300};
 static const double OVERLOADED_TOLERANCE_MM[CHECKER_TIERS] = {30, 800, 3000};
 
@@ -287,7 +287,7 @@ void checker_left(checker_t *checker, uint32_t viewer, uint64_t entity, uint64_t
 static size_t tier_at(double away_mm)
 {
     size_t tier = 0;
-    while (away_mm > TIER_END_MM[tier]) tier++;
+    while (tier < CHECKER_TIERS - 1 && away_mm > TIER_END_MM[tier]) tier++;
     return tier;
 }
 
