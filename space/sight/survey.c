@@ -37,6 +37,11 @@ static void next_stamp(sight_t *sight)
     sight->stamp = 1;
 }
 
+static uint64_t first_bits(uint64_t mask, size_t count)
+{
+    return count < MASK_BITS ? bits_lowest(mask, (unsigned)count) : mask;
+}
+
 static size_t mask_count(const viewer_t *viewer)
 {
     return (viewer->slots.count + MASK_BITS - 1) / MASK_BITS;
@@ -72,7 +77,7 @@ static void pick_listings(sight_t *sight, const viewer_t *viewer, spot_t centre,
             mask |= (uint64_t)lanes_mask(picked) << bit;
             memcpy(&measures[first + bit], &away2, sizeof away2);
         }
-        sight->masks.items[first / MASK_BITS] = mask & UINT64_MAX >> (MASK_BITS - width);
+        sight->masks.items[first / MASK_BITS] = first_bits(mask, width);
     }
 }
 
@@ -97,8 +102,7 @@ static void pick_newcomers(sight_t *sight, const subject_t *self, int64_t inner_
                 lanes_t inside = (away2 < inner2) & ((spots & SPOT_FLAG) == 0);
                 ruled_out |= (uint64_t)lanes_mask((away2 > outer2) | inside) << bit;
             }
-            for (uint64_t mask = ~ruled_out & UINT64_MAX >> (MASK_BITS - width); mask;
-                 mask &= mask - 1) {
+            for (uint64_t mask = first_bits(~ruled_out, width); mask; mask &= mask - 1) {
                 *found = grid->indexes.items[first + __builtin_ctzll(mask)];
                 found += sight->stamps.items[*found] != sight->stamp;
             }

@@ -218,6 +218,21 @@ static void a_status_travels_without_the_rest_of_the_look(void **state)
     assert_in_range(watcher->snapshot_bytes, 3, 6);
 }
 
+static void a_subject_inherits_nothing_from_the_one_whose_room_it_takes(void **state)
+{
+    rig_t *rig = *state;
+    for (int round = 0; round < 3; round++) {
+        actor_t *actor = rig_add(rig, 1000, 0);
+        snapshots(rig, 1);
+        buffer_assign(&actor->status, bytes_of_text("hurt"));
+        rig_describe(rig, actor);
+        snapshots(rig, 1);
+        assert_int_equal(seen(rig, actor)->look.status.size, 4);
+        rig_withdraw(rig, actor);
+        snapshots(rig, 1);
+    }
+}
+
 static void an_entity_that_is_replaced_between_snapshots_stays_in_view(void **state)
 {
     rig_t *rig = *state;
@@ -441,6 +456,7 @@ int main(void)
         SCENE(a_teleport_of_any_length_is_announced_once),
         SCENE(a_leap_by_the_length_at_which_spots_wrap_is_noticed),
         SCENE(a_status_travels_without_the_rest_of_the_look),
+        SCENE(a_subject_inherits_nothing_from_the_one_whose_room_it_takes),
         SCENE(an_entity_that_is_replaced_between_snapshots_stays_in_view),
         SCENE(nobody_blinks_or_steps_back_at_a_handover),
         SCENE(nor_when_the_budget_needs_seconds_to_name_them_all),
