@@ -42,13 +42,31 @@ void connection_free(connection_t *connection)
     free(connection);
 }
 
-void connection_send(gateway_t *gateway, connection_t *connection,
-                     const Roam__ServerMessage *message)
+static void append_message(gateway_t *gateway, const Roam__ServerMessage *message)
 {
-    buffer_t *out = outbox_begin(&gateway->member->outbox, OUT_CLIENT_SEND, connection->id);
+    buffer_t *out = &gateway->member->outbox.bytes;
     size_t before = out->size;
     message_frame(out, message);
     *gateway->figures.bytes_out += out->size - before;
+}
+
+void connection_send(gateway_t *gateway, connection_t *connection,
+                     const Roam__ServerMessage *message)
+{
+    outbox_begin(&gateway->member->outbox, OUT_CLIENT_SEND, connection->id);
+    append_message(gateway, message);
+}
+
+void connection_answer(gateway_t *gateway, connection_t *connection,
+                       const Roam__ServerMessage *message)
+{
+    const outbox_t *outbox = &gateway->member->outbox;
+    size_t count = outbox->entries.count;
+    out_t last = count > gateway->answers_from ? outbox_get(outbox, count - 1) : (out_t){0};
+    if (last.kind == OUT_CLIENT_SEND && last.to == connection->id)
+        append_message(gateway, message);
+    else
+        connection_send(gateway, connection, message);
 }
 
 void connection_send_frame(gateway_t *gateway, connection_t *connection, bytes_t frame)

@@ -49,6 +49,7 @@ struct gateway {
     idmap_t open;                      // Connections that have not ended, by id.
     ARRAY(connection_t *) connections; // Those, and the ones that wait to be freed.
     arena_t arena;                     // For one client message at a time.
+    size_t answers_from; // Outbox entries from here on answer the piece that is being read.
     uint64_t secrets_made, sweep_due_us;
     rate_t map_chunks;
     bucket_t log_lines;
@@ -61,6 +62,9 @@ void connection_open(gateway_t *gateway, client_id_t id, ip_t address);
 void connection_free(connection_t *connection);
 void connection_send(gateway_t *gateway, connection_t *connection,
                      const Roam__ServerMessage *message);
+// The same while reading a piece of its stream. All answers to one piece go out in one write.
+void connection_answer(gateway_t *gateway, connection_t *connection,
+                       const Roam__ServerMessage *message);
 void connection_send_frame(gateway_t *gateway, connection_t *connection, bytes_t frame);
 
 // The ways to end: without a word; with a Goodbye; and with a Goodbye, a count and a log line.

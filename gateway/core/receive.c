@@ -32,7 +32,7 @@ static void answer_ping(gateway_t *gateway, connection_t *connection, const Roam
     Roam__ServerMessage message = ROAM__SERVER_MESSAGE__INIT;
     message.kind_case = ROAM__SERVER_MESSAGE__KIND_PONG;
     message.pong = &pong;
-    connection_send(gateway, connection, &message);
+    connection_answer(gateway, connection, &message);
 }
 
 static void leave(gateway_t *gateway, connection_t *connection)
@@ -113,6 +113,7 @@ void receive_bytes(gateway_t *gateway, connection_t *connection, bytes_t bytes)
         return;
     }
     connection->chunks_at_once = 0;
+    gateway->answers_from = gateway->member->outbox.entries.count;
     bytes_t stream = frames_join(&connection->partial, bytes);
     refusal_t refusal = take_frames(gateway, connection, &stream);
     if (refusal.cause)

@@ -87,7 +87,7 @@ static const char *take_frames(tutorial_t *tutorial, bytes_t *stream, uint64_t n
         if (!bucket_take(&tutorial->messages, tutorial->host->limits.messages, 1, now_us))
             return "message_rate";
         if (!take_frame(tutorial, frame)) return "malformed";
-        tutorial->heard_us = now_us;
+        tutorial->silent_us = 0;
     }
     return verdict == FRAME_TOO_LARGE ? "frame_size" : NULL;
 }

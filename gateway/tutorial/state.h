@@ -47,7 +47,7 @@ struct tutorial {
 
     buffer_t partial; // From the client.
     bucket_t messages, bytes;
-    uint64_t heard_us;
+    uint64_t silent_us, advanced_us;
 
     buffer_t replies; // For the next write.
     bucket_t rounds;

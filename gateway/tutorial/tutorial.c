@@ -40,7 +40,7 @@ tutorial_t *tutorial_new(tutorial_host_t *host, uint64_t now_us)
     if (!host->arena.capacity) host->arena = arena_make(2 * SERVER_FRAME_MAX);
     tutorial_t *tutorial = memory_new(1, sizeof *tutorial);
     tutorial->host = host;
-    tutorial->heard_us = now_us;
+    tutorial->advanced_us = now_us;
     return tutorial;
 }
 
@@ -144,12 +144,12 @@ static void speak_to_gateway(tutorial_t *tutorial, uint64_t now_us)
     if (visit->wants_leave || tutorial->closing) log_out(tutorial);
 }
 
-static void join(tutorial_t *tutorial, uint64_t now_us)
+static void join(tutorial_t *tutorial)
 {
     visit_t *visit = &tutorial->visit;
     visit->stage = TUTORIAL_JOINED;
     tutorial->wants_join = false;
-    tutorial->heard_us = now_us;
+    tutorial->silent_us = 0;
 
     movement_message_t storage;
     Tutorial__Reply reply = TUTORIAL__REPLY__INIT;
@@ -188,19 +188,26 @@ static void speak_to_client(tutorial_t *tutorial, uint64_t now_us)
     buffer_append(out, tutorial->replies.data, tutorial->replies.size);
     tutorial->replies.size = 0;
     // A second join_reply would spawn a second character.
-    if (visit->stage == TUTORIAL_LOGGED_IN && tutorial->wants_join && visit->placed)
-        join(tutorial, now_us);
+    if (visit->stage == TUTORIAL_LOGGED_IN && tutorial->wants_join && visit->placed) join(tutorial);
     if (visit->stage == TUTORIAL_JOINED) write_round(tutorial, now_us);
     if (out->size) tutorial->write_due_us = now_us + TUTORIAL_WRITE_EVERY_US;
+}
+
+static void check_silence(tutorial_t *tutorial, uint64_t now_us)
+{
+    // A stall of the gateway's own counts for little.
+    tutorial->silent_us += min_u64(excess_u64(now_us, tutorial->advanced_us), STALE_AFTER_US);
+    tutorial->advanced_us = now_us;
+    uint64_t most_ms = tutorial->visit.stage == TUTORIAL_JOINED ? tutorial->host->limits.idle_ms
+                                                                : TUTORIAL_PATIENCE_MS;
+    if (tutorial->silent_us > most_ms * US_PER_MS) tutorial_refuse(tutorial, "idle");
 }
 
 tutorial_output_t tutorial_advance(tutorial_t *tutorial, bool blocked, uint64_t now_us)
 {
     tutorial_host_t *host = tutorial->host;
     host->to_gateway.size = host->to_client.size = 0;
-    uint64_t silence_ms =
-        tutorial->visit.stage == TUTORIAL_JOINED ? host->limits.idle_ms : TUTORIAL_PATIENCE_MS;
-    if (now_us > tutorial->heard_us + silence_ms * US_PER_MS) tutorial_refuse(tutorial, "idle");
+    check_silence(tutorial, now_us);
 
     bool reopen = tutorial->reopen && !tutorial->closing;
     tutorial->reopen = false;

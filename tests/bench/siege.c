@@ -163,10 +163,16 @@ static void print_tallies(const tally_t *tallies)
     }
 }
 
+static const survey_process_t *gateway_listing(cluster_t *cluster)
+{
+    const survey_process_t *listing;
+    WAIT_UNTIL(cluster, (listing = cluster_listing(cluster, cluster->gateways[0])));
+    return listing;
+}
+
 static void print_refusals(cluster_t *cluster)
 {
-    const survey_process_t *listing = cluster_listing(cluster, cluster->gateways[0]);
-    assert_non_null(listing);
+    const survey_process_t *listing = gateway_listing(cluster);
     for (size_t i = 0; i < listing->figures.count; i++)
         if (strncmp(listing->figures.items[i].name, "refused_", strlen("refused_")) == 0)
             printf("%s %" PRIu64 "\n", listing->figures.items[i].name,
@@ -175,7 +181,7 @@ static void print_refusals(cluster_t *cluster)
 
 static double gateway_mb(cluster_t *cluster)
 {
-    return (double)cluster_figure(cluster, cluster->gateways[0], "rss_bytes") / 1e6;
+    return (double)survey_figure(gateway_listing(cluster), "rss_bytes") / 1e6;
 }
 
 static void besiege(cluster_t *cluster, tally_t *tallies)
@@ -212,7 +218,10 @@ static void honest_bots_lose_nothing_in_a_siege(cluster_t *cluster)
                cluster_figure(cluster, cluster->gateways[0], "connections") >= options.bots);
 
     tally_t tallies[COUNT_OF(KINDS)] = {0};
+    uint64_t cpu_us = survey_figure(gateway_listing(cluster), "cpu_us_total");
     besiege(cluster, tallies);
+    cpu_us = survey_figure(gateway_listing(cluster), "cpu_us_total") - cpu_us;
+    printf("gateway CPU: %.1f%% of a core\n", 100.0 * (double)cpu_us / US_PER_S / options.seconds);
     print_tallies(tallies);
     print_refusals(cluster);
     bots_assert_content(cluster, bots, options.bots);

@@ -100,6 +100,20 @@ static void an_honest_rate_and_the_burst_after_a_stall_pass_but_a_flood_does_not
     assert_refused(rig, client, LIMIT, "message_rate");
 }
 
+static void pings_that_come_together_cost_one_write(void **state)
+{
+    rig_t *rig = *state;
+    rig_start(rig);
+    rig_client_t *client = rig_connect(rig, "127.0.0.1");
+    for (int i = 0; i < 100; i++) probe_say_ping(&client->probe);
+    size_t before = rig->cores[0].outbox->entries.count;
+    gateway_client_received(rig->gateway, client->id, buffer_bytes(&client->probe.out),
+                            rig->now_us);
+    client->probe.out.size = 0;
+    assert_int_equal(rig->cores[0].outbox->entries.count, before + 1);
+    RUN_UNTIL(rig, 10, client->probe.pongs == 100);
+}
+
 static void too_many_bytes_are_refused_though_the_messages_are_few(void **state)
 {
     rig_t *rig = *state;
@@ -337,6 +351,7 @@ int main(void)
         RIG_TEST(an_oversize_frame_is_refused_by_its_first_bytes),
         RIG_TEST(garbage_and_bad_inputs_are_refused),
         RIG_TEST(an_honest_rate_and_the_burst_after_a_stall_pass_but_a_flood_does_not),
+        RIG_TEST(pings_that_come_together_cost_one_write),
         RIG_TEST(too_many_bytes_are_refused_though_the_messages_are_few),
         RIG_TEST(pings_do_not_put_off_the_time_to_log_in),
         RIG_TEST(a_client_that_finishes_no_frame_for_ten_seconds_is_gone),
