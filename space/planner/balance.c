@@ -129,10 +129,10 @@ static void shed(balance_t *balance, int32_t from, double keep, double enough)
           enough);
 }
 
-static void adopt_orphans(balance_t *balance)
+static bool adopt_orphans(balance_t *balance)
 {
     board_t *board = balance->board;
-    if (board_skip(board, board->holders[board->nobody].first) == NOWHERE) return;
+    if (board_skip(board, board->holders[board->nobody].first) == NOWHERE) return false;
     shed(balance, board->nobody, -INFINITY, -INFINITY);
     for (int32_t cell;
          (cell = board_skip(board, board->holders[board->nobody].first)) != NOWHERE;) {
@@ -140,6 +140,7 @@ static void adopt_orphans(balance_t *balance)
         board_move(board, cell, balance->spaces.items[0].holder);
     }
     board_commit(board);
+    return true;
 }
 
 // A cell for another, or for nothing.
@@ -338,8 +339,11 @@ void board_balance(board_t *board)
 
     find_level(&balance);
     if (balance.level > 0) {
-        adopt_orphans(&balance);
-        for (int round = 0; round < ROUNDS_MAX && run_round(&balance);) round++;
+        bool moved = adopt_orphans(&balance);
+        for (int round = 0; round < ROUNDS_MAX && (run_round(&balance) || moved); round++) {
+            // Only along with other moves: by itself, tidying would follow the noise.
+            moved = board_tidy(board, SPARING * balance.level, FULL * balance.level);
+        }
     }
     free(balance.spaces.items);
 }

@@ -77,5 +77,8 @@ typedef struct {
 // Advances the border of `to` into the ground of `from`, on as straight a front as it can.
 void board_transfer(board_t *board, transfer_t transfer);
 
+// Rejoins stranded cells, keeping the holders between these weights. Returns whether any moved.
+bool board_tidy(board_t *board, double lightest, double heaviest);
+
 // Gives the group's unheld cells away, and evens out its holders' weights.
 void board_balance(board_t *board);

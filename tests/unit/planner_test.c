@@ -284,6 +284,21 @@ static void spaces_that_join_one_by_one_get_compact_ground(void **state)
     scene_free(scene);
 }
 
+static void stranded_regions_rejoin_when_something_moves_anyway(void **state)
+{
+    (void)state;
+    scene_t *scene = scene_new(4, 2, false);
+    load_evenly(scene, 100);
+    memcpy(scene->owners, (node_id_t[]){2, 1, 2, 2, 1, 1, 2, 2, 1, 1, 2, 2, 1, 1, 2, 1},
+           16 * sizeof(node_id_t));
+    assert_int_equal(plan(scene), 0);
+    scene->owners[2] = 0;
+    plan(scene);
+    assert_true(scene->owners[0] == 1 && scene->owners[15] == 2);
+    assert_int_equal(regions_of(scene, 1), 8);
+    scene_free(scene);
+}
+
 static void a_replacement_takes_the_dead_spaces_ground_and_no_more(void **state)
 {
     (void)state;
@@ -363,6 +378,7 @@ int main(void)
         cmocka_unit_test(noise_moves_nothing_once_settled),
         cmocka_unit_test(a_large_world_stays_compact_and_moves_little),
         cmocka_unit_test(spaces_that_join_one_by_one_get_compact_ground),
+        cmocka_unit_test(stranded_regions_rejoin_when_something_moves_anyway),
         cmocka_unit_test(a_replacement_takes_the_dead_spaces_ground_and_no_more),
         cmocka_unit_test(the_last_spaces_keep_their_regions_while_they_drain),
         cmocka_unit_test(a_pinned_map_goes_to_its_spaces_and_they_take_nothing_else),

@@ -5,7 +5,7 @@
 #include "base/numbers.h"
 
 // About a fifth of a core for each map at most, and a few milliseconds at a time.
-enum { SEARCH_UNITS_PER_US = 2, CATCH_UP_MAX_US = 25 * US_PER_MS };
+enum { SEARCH_UNITS_PER_US = 2, CATCH_UP_MAX_US = 50 * US_PER_MS };
 
 void grounds_free(grounds_t *grounds)
 {

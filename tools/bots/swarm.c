@@ -84,7 +84,9 @@ static void run_slice(swarm_t *swarm)
         if (swarm->measuring && due_us)
             tally_add(&swarm->measures.lateness_ms, (roam_time_us() - due_us) / US_PER_MS);
         update(swarm, i);
-        if (++updates % UPDATES_PER_POLL == 0) read_sockets(swarm);
+        if (++updates % UPDATES_PER_POLL != 0) continue;
+        read_sockets(swarm);
+        grounds_work(&swarm->grounds, roam_time_us());
     }
     grounds_work(&swarm->grounds, roam_time_us());
     uint64_t rest_us = excess_u64(began_us + SLICE_US, roam_time_us());
