@@ -21,7 +21,7 @@ bool base64url_decode(bytes_t text, buffer_t *out)
     uint32_t bits = 0;
     unsigned held = 0;
     for (size_t i = 0; i < text.size; i++) {
-        const char *digit = memchr(ALPHABET, text.data[i], 64);
+        const char *digit = text.data[i] ? strchr(ALPHABET, text.data[i]) : NULL;
         if (!digit) return false;
         bits = bits << 6 | (uint32_t)(digit - ALPHABET);
         held += 6;

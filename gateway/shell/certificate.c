@@ -24,9 +24,8 @@ static uint64_t stamp_of(const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0) return 0;
-    const uint64_t facts[] = {status.st_ino, (uint64_t)status.st_size,
-                              (uint64_t)status.st_ctim.tv_sec, (uint64_t)status.st_ctim.tv_nsec};
-    return hash_bytes((bytes_t){(const uint8_t *)facts, sizeof facts});
+    uint64_t changed_ns = (uint64_t)status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec;
+    return hash_u64(hash_u64(changed_ns) ^ status.st_ino) ^ (uint64_t)status.st_size;
 }
 
 static uint64_t stamp_of_both(const certificate_t *certificate)

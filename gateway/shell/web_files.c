@@ -84,6 +84,7 @@ int web_answer(struct lws *wsi, unsigned status, const char *text)
     if (lws_add_http_common_headers(wsi, status, type_of(".txt"), size, &at, end) ||
         lws_finalize_http_header(wsi, &at, end) || size > (size_t)(end - at))
         return -1;
+    if (lws_hdr_total_length(wsi, WSI_TOKEN_HEAD_URI)) size = 0;
     memcpy(at, text, size); // NOLINT(bugprone-not-null-terminated-result): a body has no NUL.
     if (lws_write(wsi, start, (size_t)(at - start) + size, LWS_WRITE_HTTP_HEADERS) < 0) return -1;
     return lws_http_transaction_completed(wsi) ? -1 : 0;

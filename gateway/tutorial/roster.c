@@ -146,27 +146,31 @@ static bool list_syncs(roster_t *roster, const sighting_t *seen, list_t list)
     return true;
 }
 
+// Returns whether the stage is done.
+static bool write_stage(roster_t *roster, const sighting_t *seen, list_t list, buffer_t *out)
+{
+    static const char *const names[] = {
+        [ROUND_LEAVES] = "players_leave_sight",
+        [ROUND_ENTERS] = "players_enter_sight",
+        [ROUND_SYNCS] = "sync_movement",
+    };
+    round_stage_t stage = roster->stage;
+    list.payload->size = 0;
+    bool done = stage == ROUND_LEAVES   ? list_leaves(roster, seen, list)
+                : stage == ROUND_ENTERS ? list_enters(roster, seen, list)
+                                        : list_syncs(roster, seen, list);
+    bool greeting = stage == ROUND_ENTERS && !roster->greeted;
+    if (list.payload->size || greeting) named_put(out, names[stage], buffer_bytes(list.payload));
+    roster->greeted |= greeting;
+    return done;
+}
+
 void roster_write(roster_t *roster, const sighting_t *seen, buffer_t *scratch, buffer_t *out,
                   size_t size_max)
 {
-    static const struct {
-        const char *name;
-        bool (*fill)(roster_t *roster, const sighting_t *seen, list_t list);
-        round_stage_t next;
-    } stages[] = {
-        [ROUND_LEAVES] = {"players_leave_sight", list_leaves, ROUND_ENTERS},
-        [ROUND_ENTERS] = {"players_enter_sight", list_enters, ROUND_SYNCS},
-        [ROUND_SYNCS] = {"sync_movement", list_syncs, ROUND_OVER},
-    };
     while (roster->stage != ROUND_OVER && out->size + FRAME_HEAD_MAX < size_max) {
-        round_stage_t stage = roster->stage;
-        scratch->size = 0;
-        bool done = stages[stage].fill(roster, seen,
-                                       (list_t){scratch, size_max - out->size - FRAME_HEAD_MAX});
-        bool greeting = stage == ROUND_ENTERS && !roster->greeted;
-        if (scratch->size || greeting) named_put(out, stages[stage].name, buffer_bytes(scratch));
-        roster->greeted |= greeting;
-        if (!done) return;
-        roster->stage = stages[stage].next;
+        list_t list = {scratch, size_max - out->size - FRAME_HEAD_MAX};
+        if (!write_stage(roster, seen, list, out)) return;
+        roster->stage = roster->stage == ROUND_SYNCS ? ROUND_OVER : roster->stage + 1;
     }
 }

@@ -14,8 +14,8 @@ typedef struct {
 
 typedef struct {
     int socket;
-    SSL *ssl;
     bool ended; // The other side has closed it.
+    SSL *ssl;
     buffer_t in;
 } line_t;
 

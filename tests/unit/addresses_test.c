@@ -11,7 +11,8 @@ static bool covers(const char *network, const char *text)
     networks_t networks = {0};
     failure_t failure;
     ip_t address;
-    assert_true(networks_add(&networks, network, &failure) && ip_parse(text, &address));
+    assert_true(networks_add(&networks, network, &failure));
+    assert_true(ip_parse(text, &address));
     return networks_contain(&networks, address);
 }
 

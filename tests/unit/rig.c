@@ -48,7 +48,7 @@ void rig_start(rig_t *rig)
 void rig_destroy(rig_t **rig)
 {
     rig_t *self = *rig;
-    while (self->clients.count) rig_disconnect(self, self->clients.items[0]);
+    for (size_t i = self->clients.count; i-- > 0;) rig_disconnect(self, self->clients.items[i]);
     free(self->clients.items);
     tutorial_host_free(&self->host);
     gateway_destroy(&self->gateway);

@@ -1,5 +1,6 @@
 #include "tests/unit/unity_model.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -105,11 +106,13 @@ static void take_leaves(unity_t *unity, const void *message)
 static void take_syncs(unity_t *unity, const void *message)
 {
     const Tutorial__SyncMovement *list = message;
+    assert(unity);
     for (size_t i = 0; i < list->n_players; i++) {
         bytes_t name = bytes_of_field(list->players[i]->name);
         unity_player_t *player =
             named_is(name, unity->self.name) ? &unity->self : find(unity, name);
-        if (!bear(unity, player, "a name is synced that was never announced")) continue;
+        bear(unity, player, "a name is synced that was never announced");
+        if (!player) continue;
         move(unity, player, list->players[i]->data);
         player->syncs++;
     }
