@@ -21,6 +21,9 @@ typedef enum {
     SCRIPT_PLAN,
     SCRIPT_DEPART,
     SCRIPT_COMMAND,
+    SCRIPT_HERD,
+    SCRIPT_POST,
+    SCRIPT_PATCH,
     SCRIPT_COUNT,
 } script_t;
 

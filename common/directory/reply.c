@@ -131,6 +131,10 @@ static Roam__BeatReply *read_beat(pool_t *pool, const redisReply *result)
     read_loads(pool, reply_item(result, 8), beat);
     read_pins(pool, reply_item(result, 9), beat);
     read_commands(pool, reply_item(result, 10), beat);
+    beat->patch_version = number_at(result, 11);
+    bytes_t patch = reply_bytes(reply_item(result, 12));
+    if (patch.data) beat->patch = pool_unpack(pool, &roam__patch__descriptor, patch);
+    if (beat->patch) beat->patch->version = beat->patch_version;
     return beat;
 }
 
@@ -169,6 +173,53 @@ static Roam__PlanReply *read_plan(pool_t *pool, const Roam__Plan *plan, uint64_t
     return reply;
 }
 
+static Roam__NpcEntry *read_npc(pool_t *pool, const redisReply *row)
+{
+    Roam__NpcEntry *entry = pool_message(pool, &roam__npc_entry__descriptor);
+    entry->slot = reply_hex(reply_item(row, 0));
+    entry->id = reply_hex(reply_item(row, 1));
+    entry->term = number_at(row, 2);
+    entry->hop = (uint32_t)number_at(row, 3);
+    entry->record = field_of_bytes(reply_bytes(reply_item(row, 4)));
+    return entry;
+}
+
+static Roam__HerdReply *read_herd(pool_t *pool, const redisReply *result)
+{
+    Roam__HerdReply *herd = pool_message(pool, &roam__herd_reply__descriptor);
+    const redisReply *refused = reply_item(result, 1), *given = reply_item(result, 3);
+    herd->time_us = number_at(result, 0);
+    herd->n_refused = reply_count(refused);
+    herd->refused = pool_take(pool, herd->n_refused * sizeof *herd->refused);
+    for (size_t i = 0; i < herd->n_refused; i++) herd->refused[i] = number_at(refused, i) != 0;
+    herd->open = number_at(result, 2) != 0;
+    herd->n_given = reply_count(given);
+    herd->given = pool_take(pool, herd->n_given * sizeof *herd->given);
+    for (size_t i = 0; i < herd->n_given; i++)
+        herd->given[i] = read_npc(pool, reply_item(given, i));
+    herd->more = number_at(result, 4) != 0;
+    herd->loss_us = number_at(result, 5);
+    return herd;
+}
+
+static Roam__PostReply *read_post(pool_t *pool, const redisReply *result)
+{
+    Roam__PostReply *post = pool_message(pool, &roam__post_reply__descriptor);
+    post->n_deliveries = reply_count(result);
+    post->deliveries = pool_take(pool, post->n_deliveries * sizeof *post->deliveries);
+    for (size_t i = 0; i < post->n_deliveries; i++) {
+        const redisReply *item = reply_item(result, i);
+        Roam__Delivery *delivery = pool_message(pool, &roam__delivery__descriptor);
+        delivery->id = text_at(item, 0);
+        delivery->player = text_at(item, 1);
+        delivery->topic = field_of_bytes(reply_bytes(reply_item(item, 2)));
+        delivery->data = field_of_bytes(reply_bytes(reply_item(item, 3)));
+        delivery->registered = number_at(item, 4) != 0;
+        post->deliveries[i] = delivery;
+    }
+    return post;
+}
+
 void reply_pack(buffer_t *out, const Roam__DirectoryRequest *request, const redisReply *result)
 {
     pool_t pool = {0};
@@ -194,6 +245,14 @@ void reply_pack(buffer_t *out, const Roam__DirectoryRequest *request, const redi
     case ROAM__DIRECTORY_REQUEST__KIND_DEPART:
         reply.kind_case = ROAM__DIRECTORY_REPLY__KIND_DEPART;
         reply.depart = pool_message(&pool, &roam__depart_reply__descriptor);
+        break;
+    case ROAM__DIRECTORY_REQUEST__KIND_HERD:
+        reply.kind_case = ROAM__DIRECTORY_REPLY__KIND_HERD;
+        reply.herd = read_herd(&pool, result);
+        break;
+    case ROAM__DIRECTORY_REQUEST__KIND_POST:
+        reply.kind_case = ROAM__DIRECTORY_REPLY__KIND_POST;
+        reply.post = read_post(&pool, result);
         break;
     default: break;
     }

@@ -91,6 +91,11 @@ static bool write_beat(directory_t *directory, const Roam__Beat *beat)
     command_loads(directory, beat);
     command_number(directory, beat->n_notices);
     for (size_t i = 0; i < beat->n_notices; i++) command_notice(directory, beat->notices[i]);
+
+    command_number(directory, beat->patch_version);
+    command_bytes(directory, bytes_of_field(beat->world_parts));
+    command_number(directory, beat->patch ? beat->patch->version : 0);
+    if (beat->patch) command_message(directory, beat->patch);
     return true;
 }
 
@@ -163,6 +168,57 @@ static bool write_depart(directory_t *directory, const Roam__Depart *depart)
     return true;
 }
 
+static void command_npc(directory_t *directory, const Roam__NpcEntry *entry)
+{
+    command_number(directory, entry->kind);
+    command_id(directory, entry->slot);
+    command_id(directory, entry->id);
+    command_number(directory, entry->term);
+    command_number(directory, entry->hop);
+    command_number(directory, entry->version);
+    if (entry->holder)
+        command_id(directory, entry->holder);
+    else
+        command_text(directory, "");
+    command_text(directory, entry->region);
+    command_number(directory, entry->due_ms);
+    command_number(directory, entry->stored_before != 0);
+    command_bytes(directory, bytes_of_field(entry->record));
+}
+
+static bool write_herd(directory_t *directory, const Roam__Herd *herd)
+{
+    command_begin_script(directory, SCRIPT_HERD);
+    command_id(directory, herd->space);
+    command_number(directory, herd->incarnation);
+    command_number(directory, herd->last_time_us);
+    command_number(directory, herd->collect != 0);
+    command_number(directory, herd->audit_before_us);
+    command_number(directory, herd->n_entries);
+    for (size_t i = 0; i < herd->n_entries; i++) command_npc(directory, herd->entries[i]);
+    return true;
+}
+
+static bool write_post(directory_t *directory, const Roam__Post *post)
+{
+    command_begin_script(directory, SCRIPT_POST);
+    command_id(directory, post->space);
+    command_number(directory, post->collect != 0);
+    command_number(directory, post->n_acknowledged);
+    for (size_t i = 0; i < post->n_acknowledged; i++)
+        command_text(directory, post->acknowledged[i]);
+    command_number(directory, post->n_letters);
+    for (size_t i = 0; i < post->n_letters; i++) {
+        const Roam__Letter *letter = post->letters[i];
+        command_id(directory, letter->origin);
+        command_number(directory, letter->sequence);
+        command_text(directory, letter->player);
+        command_bytes(directory, bytes_of_field(letter->topic));
+        command_bytes(directory, bytes_of_field(letter->data));
+    }
+    return true;
+}
+
 static bool write_request(directory_t *directory, const Roam__DirectoryRequest *request)
 {
     switch (request->kind_case) {
@@ -171,6 +227,8 @@ static bool write_request(directory_t *directory, const Roam__DirectoryRequest *
     case ROAM__DIRECTORY_REQUEST__KIND_SAVE: return write_save(directory, request->save);
     case ROAM__DIRECTORY_REQUEST__KIND_PLAN: return write_plan(directory, request->plan);
     case ROAM__DIRECTORY_REQUEST__KIND_DEPART: return write_depart(directory, request->depart);
+    case ROAM__DIRECTORY_REQUEST__KIND_HERD: return write_herd(directory, request->herd);
+    case ROAM__DIRECTORY_REQUEST__KIND_POST: return write_post(directory, request->post);
     default: return false;
     }
 }

@@ -10,6 +10,7 @@ extern const embedded_t directory_scripts[];
 static const char *const file_names[SCRIPT_COUNT] = {
     [SCRIPT_BEAT] = "beat.lua", [SCRIPT_LOGIN] = "login.lua",   [SCRIPT_SAVE] = "save.lua",
     [SCRIPT_PLAN] = "plan.lua", [SCRIPT_DEPART] = "depart.lua", [SCRIPT_COMMAND] = "command.lua",
+    [SCRIPT_HERD] = "herd.lua", [SCRIPT_POST] = "post.lua",     [SCRIPT_PATCH] = "patch.lua",
 };
 
 static void append_file(buffer_t *source, const char *name)

@@ -12,6 +12,8 @@ static const struct {
 } sections[] = {
     {"movement", load_movement},
     {"maps", load_maps},
+    {"spawners", load_spawners},
+    {"script", load_script},
 };
 
 bool load_file(const char *path, size_t size_max, buffer_t *contents, failure_t *failure)

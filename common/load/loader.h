@@ -40,6 +40,8 @@ bool read_spawn(const loader_t *loader, const entry_t *entry, uint32_t map, spaw
 
 bool load_movement(const loader_t *loader, const entry_t *section);
 bool load_maps(const loader_t *loader, const entry_t *section);
+bool load_spawners(const loader_t *loader, const entry_t *section);
+bool load_script(const loader_t *loader, const entry_t *section);
 
 // Parts of those.
 

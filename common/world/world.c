@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "world/blob.h"
+#include "world/world_hash.h"
 
 // What an entity can travel between leaving a region and being handed over, and a ghost's age.
 enum { GHOST_MARGIN_MM = 9000 };
@@ -29,6 +29,8 @@ void world_destroy(world_t **world)
     free((*world)->spawns.items);
     free((*world)->portals.items);
     free((*world)->zones.items);
+    free((*world)->spawners.items);
+    buffer_free(&(*world)->script);
     buffer_free(&(*world)->rules_blob);
     free(*world);
     *world = NULL;
@@ -128,48 +130,23 @@ static bool check_places(const world_t *world, failure_t *failure)
     return true;
 }
 
-static void put_volume(buffer_t *out, volume_t volume)
+static bool check_spawners(const world_t *world, failure_t *failure)
 {
-    buffer_put_varint(out, volume.map);
-    rect_write(volume.area, out);
-    buffer_put_signed(out, volume.min_y_mm);
-    buffer_put_signed(out, volume.max_y_mm);
-}
-
-// The rules name each map's geometry by its hash, so they stand for that too.
-static uint64_t hash_world(const world_t *world)
-{
-    buffer_t all = {0};
-    buffer_put_varint(&all, MOVEMENT_STEP_VERSION);
-    buffer_put_bytes(&all, buffer_bytes(&world->rules_blob));
-    buffer_put_varint(&all, world->view_cap);
-    buffer_put_varint(&all, world->client_bytes_per_s);
-    buffer_put_varint(&all, world->spawns.count);
-    for (size_t i = 0; i < world->spawns.count; i++) {
-        spawn_t spawn = world->spawns.items[i];
-        put_volume(&all, (volume_t){spawn.map, spawn.area, spawn.y_mm, spawn.y_mm});
+    uint64_t total = 0;
+    for (size_t i = 0; i < world->spawners.count; i++) {
+        if (!world_check_spawn(world, &world->spawners.items[i].place, failure)) return false;
+        total += world->spawners.items[i].count;
     }
-    buffer_put_varint(&all, world->portals.count);
-    for (size_t i = 0; i < world->portals.count; i++) {
-        portal_t portal = world->portals.items[i];
-        put_volume(&all, portal.entrance);
-        int64_t exit[] = {portal.to_map, portal.to_mm.x, portal.to_mm.y, portal.to_mm.z,
-                          portal.to_yaw};
-        for (size_t k = 0; k < COUNT_OF(exit); k++) buffer_put_signed(&all, exit[k]);
-    }
-    buffer_put_varint(&all, world->zones.count);
-    for (size_t i = 0; i < world->zones.count; i++) {
-        buffer_put_bytes(&all, bytes_of_text(world->zones.items[i].name));
-        put_volume(&all, world->zones.items[i].volume);
-    }
-    uint64_t hash = hash_bytes(buffer_bytes(&all));
-    buffer_free(&all);
-    return hash;
+    return (total <= WORLD_SPAWNED_MAX && world->spawners.count <= WORLD_PLACES_MAX) ||
+           failure_set(failure, "a world can have at most %d spawners, with %d NPCs in all",
+                       WORLD_PLACES_MAX, WORLD_SPAWNED_MAX);
 }
 
 bool world_finish(world_t *world, failure_t *failure)
 {
-    if (!check_settings(world, failure) || !check_places(world, failure)) return false;
+    if (!check_settings(world, failure) || !check_places(world, failure) ||
+        !check_spawners(world, failure))
+        return false;
 
     for (size_t i = 0; i < world->portals.count; i++) {
         portal_t *portal = &world->portals.items[i];
@@ -178,6 +155,6 @@ bool world_finish(world_t *world, failure_t *failure)
     world->region_count = region_count(&world->rules);
     world->rules_blob.size = 0;
     rules_encode(&world->rules, &world->rules_blob);
-    world->hash = hash_world(world);
+    world_compute_hashes(world);
     return true;
 }

@@ -6,7 +6,7 @@
 //     world_add_spawn(world, spawn_at(plain, 250000, 250000));
 //     if (!world_finish(world, &failure)) ...
 //
-// After world_finish() it is read-only. load/load.h builds one from a file.
+// After world_finish() it is read-only, but for world_patch(). load/load.h builds one from a file.
 #pragma once
 
 #include "base/memory.h"
@@ -16,7 +16,9 @@
 enum {
     WORLD_REGION_SIZE_DEFAULT_MM = 256000,
     WORLD_VIEW_CAP_MAX = 4000,
-    WORLD_PLACES_MAX = 4096, // Of spawns, of portals and of zones.
+    WORLD_PLACES_MAX = 4096,    // Of spawns, of portals, of zones and of spawners.
+    WORLD_SPAWNED_MAX = 100000, // Over all spawners.
+    WORLD_SCRIPT_SIZE_MAX = 512 * 1024,
     // As a height: on the terrain, or on a floor up to a metre above it.
     WORLD_ON_GROUND = INT32_MIN,
 };
@@ -64,6 +66,26 @@ typedef struct {
     volume_t volume;
 } zone_t;
 
+// Keeps `count` NPCs in the world.
+typedef struct {
+    char name[RULES_NAME_SIZE]; // Of each of them. Spawners may share one.
+    uint32_t kind, count;
+    spawn_t place;
+    uint32_t respawn_ms;
+    int32_t wander_mm; // How far each strolls from where it appeared. Zero stands still.
+} spawner_t;
+
+// What a patch cannot change.
+typedef enum {
+    WORLD_PART_MAPS,
+    WORLD_PART_RATES,
+    WORLD_PART_VIEW,
+    WORLD_PART_BODY,
+    WORLD_PART_PLACES,
+    WORLD_PART_SPAWNERS,
+    WORLD_PART_COUNT,
+} world_part_t;
+
 typedef struct {
     rules_t rules;
     uint32_t view_cap;           // The most entities that one client is told about.
@@ -73,11 +95,18 @@ typedef struct {
     ARRAY(spawn_t) spawns;
     ARRAY(portal_t) portals;
     ARRAY(zone_t) zones;
+    ARRAY(spawner_t) spawners;
+    char script_name[RULES_NAME_SIZE]; // For error messages.
+    buffer_t script;                   // Lua source. Empty if there is none.
 
     // Set by world_finish().
     buffer_t rules_blob;
     uint32_t region_count;
-    uint64_t hash; // Of all the above. Processes with the same hash run the same world.
+    uint64_t part_hashes[WORLD_PART_COUNT];
+    // Of all the above. Processes with the same hash run the same world; a patch leaves it alone.
+    uint64_t hash;
+
+    uint32_t revision; // Rises with each patch. Whoever derives anything from the rules watches it.
 } world_t;
 
 // Default settings, and no maps.
@@ -91,6 +120,13 @@ void world_add_portal(world_t *world, portal_t portal);
 void world_add_zone(world_t *world, const char *name, volume_t volume);
 // Checks the whole and computes what follows from it. Call it again after any change.
 bool world_finish(world_t *world, failure_t *failure);
+
+// Replaces the rules and the script in place. False, with nothing changed, if the rules are
+// malformed or differ in a part that cannot change.
+bool world_patch(world_t *world, bytes_t rules_blob, const char *script_name, bytes_t script,
+                 failure_t *failure);
+// Whether the world could patch one that has these part hashes. If not, says what differs.
+bool world_parts_match(const world_t *world, const uint64_t *part_hashes, failure_t *failure);
 
 // The checks of world_finish() one at a time, for a loader that wants to name the line at fault.
 bool world_check_map(const world_t *world, uint32_t map, failure_t *failure);
@@ -117,3 +153,6 @@ bool world_position_is_valid(const world_t *world, uint32_t map, vec3_t position
 
 // How far beyond its ground a space needs ghosts. No region is smaller than this.
 int32_t world_ghost_reach_mm(const world_t *world);
+
+// Of what each of its NPCs is: all but the count and the delay.
+uint64_t spawner_hash(const spawner_t *spawner);

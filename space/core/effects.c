@@ -16,6 +16,14 @@ static uint64_t age_us(const scene_t *scene, uint64_t sequence)
     return excess_u64(member_cluster_time_us(scene->member), sequence);
 }
 
+// A removed NPC still sends what it owes. It also answers, though nothing happens to it any more,
+// so that whoever came too late stops repeating.
+static bool exchanges_effects(const entity_t *entity)
+{
+    return entity_is_active(entity) ||
+           (entity->authority && entity->authority->hold == HOLD_REMOVED);
+}
+
 static uint64_t want_next_record(authority_t *authority)
 {
     return authority->effects.wanted_version = authority->version + 1;
@@ -54,7 +62,7 @@ static void remove_sent(effects_t *effects, size_t index)
 void effects_take_answer(scene_t *scene, const Roam__EffectTaken *taken)
 {
     entity_t *sender = scene_find(scene, taken->sender);
-    if (!sender || !entity_is_active(sender)) return;
+    if (!sender || !exchanges_effects(sender)) return;
     effects_t *effects = &sender->authority->effects;
     for (size_t i = effects->sent.count; i-- > 0;) {
         const sent_effect_t *sent = &effects->sent.items[i];
@@ -88,7 +96,7 @@ static taken_effect_t *find_mark(effects_t *effects, uint64_t sender)
 void effects_take(scene_t *scene, node_id_t from, const Roam__Effect *effect)
 {
     entity_t *target = scene_find(scene, effect->target);
-    if (!target || !entity_is_active(target) || age_us(scene, effect->sequence) > LIFETIME_US)
+    if (!target || !exchanges_effects(target) || age_us(scene, effect->sequence) > LIFETIME_US)
         return;
 
     effects_t *effects = &target->authority->effects;
@@ -110,7 +118,7 @@ void effects_take(scene_t *scene, node_id_t from, const Roam__Effect *effect)
                              from};
     ++*scene_figure(scene, "effects_total");
     const feature_t *feature = effect->kind < FEATURE_COUNT ? &scene->features[effect->kind] : NULL;
-    if (feature && feature->affect)
+    if (feature && feature->affect && entity_is_active(target))
         feature->affect(feature->self, target, effect->sender, bytes_of_field(effect->payload));
 }
 
@@ -132,7 +140,7 @@ static Roam__Effect to_message(const entity_t *sender, size_t index)
 static void dispatch(scene_t *scene, const Roam__Effect *effect, bool repeated)
 {
     const entity_t *target = scene_find(scene, effect->target);
-    if (target && entity_is_active(target)) {
+    if (target && exchanges_effects(target)) {
         effects_take(scene, scene->member->config.id, effect);
         return;
     }
@@ -172,7 +180,7 @@ void effects_backed(scene_t *scene, entity_t *entity, uint64_t version)
     effects->backed_version = max_u64(effects->backed_version, version);
     for (size_t i = 0; i < effects->taken.count; i++)
         answer_if_backed(scene, entity, &effects->taken.items[i]);
-    while (entity_is_active(entity) && send_next_due(scene, entity)) continue;
+    while (exchanges_effects(entity) && send_next_due(scene, entity)) continue;
 }
 
 void effects_advance(scene_t *scene, entity_t *entity)
@@ -185,7 +193,7 @@ void effects_advance(scene_t *scene, entity_t *entity)
     for (size_t i = effects->taken.count; i-- > 0;)
         if (age_us(scene, effects->taken.items[i].sequence) > MEMORY_US)
             ARRAY_REMOVE(effects->taken, i);
-    while (entity_is_active(entity) && send_next_due(scene, entity)) continue;
+    while (exchanges_effects(entity) && send_next_due(scene, entity)) continue;
 }
 
 void effects_store(const entity_t *entity, Roam__Record *record, arena_t *arena)

@@ -14,6 +14,7 @@ typedef enum {
     FEATURE_COMBAT,
     FEATURE_NPC,
     FEATURE_SCRIPT,
+    FEATURE_BACKEND,
     FEATURE_PROBE,
     FEATURE_COUNT
 } feature_id_t;
@@ -103,6 +104,7 @@ typedef enum {
     HOLD_FENCED,   // Frozen, until a higher term takes it or the grace period ends.
     HOLD_SAVING,   // Out of the world, until the directory has its last record.
     HOLD_SAVED,    // Kept a little longer, for a login that read the record before that one.
+    HOLD_REMOVED,  // An NPC that is out of the world, until its effects have been delivered.
 } hold_t;
 
 typedef struct {

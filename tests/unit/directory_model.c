@@ -13,21 +13,21 @@ enum { QUIET_MS = 600, COMMAND_LIFE_US = 30 * US_PER_S, ARENA_SIZE = 4 << 20 };
 static _Alignas(16) uint8_t arena_memory[ARENA_SIZE];
 static arena_t arena = {.data = arena_memory, .capacity = ARENA_SIZE};
 
-static void *take(size_t size)
+void *model_take(size_t size)
 {
     void *piece = arena_take(&arena, size);
     assert(piece);
     return piece;
 }
 
-static void *new_message(const ProtobufCMessageDescriptor *type)
+void *model_message(const ProtobufCMessageDescriptor *type)
 {
-    void *message = take(type->sizeof_message);
+    void *message = model_take(type->sizeof_message);
     protobuf_c_message_init(type, message);
     return message;
 }
 
-static void *unpack(const ProtobufCMessageDescriptor *type, const buffer_t *packed)
+void *model_unpack(const ProtobufCMessageDescriptor *type, const buffer_t *packed)
 {
     void *message = message_unpack(type, buffer_bytes(packed), &arena);
     assert(message);
@@ -77,13 +77,29 @@ static bool is_settling(const directory_model_t *model, const cluster_t *cluster
     return is_quiet(model, cluster) || model->now_ms < cluster->settle_until_ms;
 }
 
+bool model_is_alive(directory_model_t *model, node_id_t id)
+{
+    return is_alive(model, find_process(model, id));
+}
+
+bool model_is_settling(const directory_model_t *model)
+{
+    return is_settling(model, &model->cluster);
+}
+
+uint64_t model_answered_us(directory_model_t *model, node_id_t id)
+{
+    const process_t *process = find_process(model, id);
+    return process ? process->answered_us : 0;
+}
+
 static Roam__Member **live_members(const directory_model_t *model, size_t *count)
 {
-    Roam__Member **members = take(model->processes.count * sizeof *members);
+    Roam__Member **members = model_take(model->processes.count * sizeof *members);
     for (size_t i = 0; i < model->processes.count; i++)
         if (is_alive(model, &model->processes.items[i]))
             members[(*count)++] =
-                unpack(&roam__member__descriptor, &model->processes.items[i].member);
+                model_unpack(&roam__member__descriptor, &model->processes.items[i].member);
     return members;
 }
 
@@ -95,8 +111,7 @@ static bool judge_interruption(directory_model_t *model, cluster_t *cluster, con
     }
     cluster->heard_ms = model->now_ms;
 
-    const process_t *process = find_process(model, beat->member->id);
-    bool lost = beat->last_time_us > (process ? process->answered_us : 0);
+    bool lost = beat->last_time_us > model_answered_us(model, beat->member->id);
     if (!cluster->incarnation || (lost && beat->last_time_us >= cluster->incarnation)) {
         cluster->incarnation = max_u64(model->now_us, cluster->incarnation + 1);
         if (!is_settling(model, cluster)) cluster->resumed_us = model->now_us;
@@ -165,12 +180,13 @@ static void gather_loads(const directory_model_t *model, Roam__BeatReply *reply)
     ARRAY(Roam__RegionLoad *) all = {0};
     for (size_t i = 0; i < model->processes.count; i++) {
         if (!is_alive(model, &model->processes.items[i])) continue;
-        Roam__Beat *report = unpack(&roam__beat__descriptor, &model->processes.items[i].report);
+        Roam__Beat *report =
+            model_unpack(&roam__beat__descriptor, &model->processes.items[i].report);
         for (size_t j = 0; j < report->n_loads; j++) *ARRAY_ADD(all) = report->loads[j];
     }
     if (!all.items) return;
     qsort(all.items, all.count, sizeof *all.items, compare_loads);
-    reply->loads = take(all.count * sizeof *reply->loads);
+    reply->loads = model_take(all.count * sizeof *reply->loads);
     Roam__RegionLoad *last = NULL;
     for (size_t i = 0; i < all.count; i++) {
         Roam__RegionLoad *load = all.items[i];
@@ -188,7 +204,7 @@ static void hand_out_commands(directory_model_t *model, const Roam__Beat *beat,
                               Roam__BeatReply *reply)
 {
     uint64_t done = max_u64(beat->command_cursor, excess_u64(model->now_us, COMMAND_LIFE_US));
-    reply->commands = take(model->commands.count * sizeof *reply->commands);
+    reply->commands = model_take(model->commands.count * sizeof *reply->commands);
     size_t kept = 0;
     for (size_t i = 0; i < model->commands.count; i++) {
         command_t command = model->commands.items[i];
@@ -200,23 +216,44 @@ static void hand_out_commands(directory_model_t *model, const Roam__Beat *beat,
         model->commands.items[kept++] = command;
         if (mine)
             reply->commands[reply->n_commands++] =
-                unpack(&roam__command__descriptor, &command.packed);
+                model_unpack(&roam__command__descriptor, &command.packed);
     }
     model->commands.count = kept;
 }
 
+static void tell_of_patch(const directory_model_t *model, const Roam__Beat *beat,
+                          uint64_t world_hash, Roam__BeatReply *reply)
+{
+    reply->patch_version = model_patch_version(model, world_hash);
+    if (reply->patch_version > beat->patch_version)
+        reply->patch = model_unpack(&roam__patch__descriptor, &model->patch);
+}
+
+static void keep_patch(directory_model_t *model, const Roam__Beat *beat)
+{
+    size_t alive = 0;
+    live_members(model, &alive);
+    if (!beat->last_time_us && !alive) model->cluster.patch_version = 0;
+    if (beat->patch && beat->patch->version > model_patch_version(model, beat->world_hash))
+        model_store_patch(model, beat->world_hash, beat->patch);
+}
+
 static Roam__BeatReply *serve_beat(directory_model_t *model, const Roam__Beat *beat)
 {
-    Roam__BeatReply *reply = new_message(&roam__beat_reply__descriptor);
+    Roam__BeatReply *reply = model_message(&roam__beat_reply__descriptor);
     reply->time_us = model->now_us;
     cluster_t cluster = model->cluster;
     bool survivor = judge_interruption(model, &cluster, beat);
     bool settling = is_settling(model, &cluster);
     if (!(survivor && settling))
         reply->other_world_hash = find_other_world(model, beat->world_hash);
-    if (reply->other_world_hash) return reply;
+    if (reply->other_world_hash) {
+        tell_of_patch(model, beat, reply->other_world_hash, reply);
+        return reply;
+    }
 
     model->cluster = cluster;
+    keep_patch(model, beat);
     renew_leases(model, beat, settling);
     if (!settling && model->now_ms >= cluster.spare_until_ms) time_players_out(model);
 
@@ -225,15 +262,16 @@ static Roam__BeatReply *serve_beat(directory_model_t *model, const Roam__Beat *b
     reply->settling = settling;
     reply->table_version = cluster.table_version;
     if (cluster.table_version && cluster.table_version != beat->table_version)
-        reply->table = unpack(&roam__table__descriptor, &model->table);
+        reply->table = model_unpack(&roam__table__descriptor, &model->table);
     reply->planner = model->cluster.planner == beat->member->id;
     if (reply->planner && beat->has_figures) {
         gather_loads(model, reply);
-        reply->pins = take(model->pins.count * sizeof *reply->pins);
+        reply->pins = model_take(model->pins.count * sizeof *reply->pins);
         for (size_t i = 0; i < model->pins.count; i++)
             reply->pins[reply->n_pins++] = &model->pins.items[i];
     }
     hand_out_commands(model, beat, reply);
+    tell_of_patch(model, beat, beat->world_hash, reply);
     return reply;
 }
 
@@ -260,7 +298,7 @@ static Roam__LoginReply__Verdict judge_login(directory_model_t *model, const pla
 
 static Roam__LoginReply *serve_login(directory_model_t *model, const Roam__Login *login)
 {
-    Roam__LoginReply *reply = new_message(&roam__login_reply__descriptor);
+    Roam__LoginReply *reply = model_message(&roam__login_reply__descriptor);
     if (is_settling(model, &model->cluster)) return reply;
     player_t *player = model_player_named(model, login->player);
     reply->verdict = judge_login(model, player, login);
@@ -282,7 +320,7 @@ static Roam__Saved *save_player(directory_model_t *model, const Roam__Save *save
 {
     player_t *player = model_player_named(model, offered->player);
     Roam__Registration *saved = &player->saved;
-    Roam__Saved *outcome = new_message(&roam__saved__descriptor);
+    Roam__Saved *outcome = model_message(&roam__saved__descriptor);
     outcome->term = max_u64(max_u64(offered->term, saved->term), player->issued);
     bool same_term = saved->term == offered->term;
     outcome->superseded = saved->term > offered->term || (same_term && saved->hop > offered->hop);
@@ -302,8 +340,8 @@ static Roam__Saved *save_player(directory_model_t *model, const Roam__Save *save
 
 static Roam__SaveReply *serve_save(directory_model_t *model, const Roam__Save *save)
 {
-    Roam__SaveReply *reply = new_message(&roam__save_reply__descriptor);
-    reply->players = take(save->n_players * sizeof *reply->players);
+    Roam__SaveReply *reply = model_message(&roam__save_reply__descriptor);
+    reply->players = model_take(save->n_players * sizeof *reply->players);
     for (size_t i = 0; i < save->n_players; i++)
         reply->players[reply->n_players++] = save_player(model, save, save->players[i]);
     model->cluster.online_ms = save->online_ms;
@@ -312,7 +350,7 @@ static Roam__SaveReply *serve_save(directory_model_t *model, const Roam__Save *s
 
 static Roam__PlanReply *serve_plan(directory_model_t *model, const Roam__Plan *plan)
 {
-    Roam__PlanReply *reply = new_message(&roam__plan_reply__descriptor);
+    Roam__PlanReply *reply = model_message(&roam__plan_reply__descriptor);
     cluster_t *cluster = &model->cluster;
     if (is_settling(model, cluster) || cluster->planner != plan->planner ||
         !is_alive(model, find_process(model, plan->planner)) ||
@@ -322,6 +360,7 @@ static Roam__PlanReply *serve_plan(directory_model_t *model, const Roam__Plan *p
     cluster->table_version = reply->table->version =
         max_u64(max_u64(plan->based_on, plan->table->version) + 1, model->now_ms);
     model_store(&model->table, reply->table);
+    model_store(&model->plan, plan);
     return reply;
 }
 
@@ -330,7 +369,7 @@ static Roam__DepartReply *serve_depart(directory_model_t *model, const Roam__Dep
     process_t *process = find_process(model, depart->member->id);
     if (process) end_lease(process);
     if (model->cluster.planner == depart->member->id) model->cluster.planner = 0;
-    return new_message(&roam__depart_reply__descriptor);
+    return model_message(&roam__depart_reply__descriptor);
 }
 
 void directory_model_serve(directory_model_t *model, bytes_t packed, uint64_t time_us,
@@ -356,6 +395,12 @@ void directory_model_serve(directory_model_t *model, bytes_t packed, uint64_t ti
     } else if (request->kind_case == ROAM__DIRECTORY_REQUEST__KIND_PLAN) {
         reply.kind_case = ROAM__DIRECTORY_REPLY__KIND_PLAN;
         reply.plan = serve_plan(model, request->plan);
+    } else if (request->kind_case == ROAM__DIRECTORY_REQUEST__KIND_HERD) {
+        reply.kind_case = ROAM__DIRECTORY_REPLY__KIND_HERD;
+        reply.herd = model_serve_herd(model, request->herd);
+    } else if (request->kind_case == ROAM__DIRECTORY_REQUEST__KIND_POST) {
+        reply.kind_case = ROAM__DIRECTORY_REPLY__KIND_POST;
+        reply.post = model_serve_post(model, request->post);
     } else {
         assert(request->kind_case == ROAM__DIRECTORY_REQUEST__KIND_DEPART);
         reply.kind_case = ROAM__DIRECTORY_REPLY__KIND_DEPART;

@@ -34,3 +34,13 @@ const Roam__Registration *directory_model_player(const directory_model_t *model,
                                                  node_id_t *space);
 // Replaces the stored record and nothing else, as damage or a newer version of Roam would.
 void directory_model_overwrite_record(directory_model_t *model, const char *player, bytes_t record);
+
+// As `roam reload` does. Returns the patch's version.
+uint64_t directory_model_ship_patch(directory_model_t *model, uint64_t world_hash,
+                                    const Roam__Patch *patch, uint64_t time_us);
+
+// As a backend does. Ids must rise.
+void directory_model_push_message(directory_model_t *model, const Roam__Delivery *message);
+size_t directory_model_unacknowledged(const directory_model_t *model);
+// What the backend can read: Letters, each after a varint size.
+bytes_t directory_model_letters(const directory_model_t *model);

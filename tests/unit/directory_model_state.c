@@ -71,6 +71,15 @@ void directory_model_empty(directory_model_t *model)
         free(model->pins.items[i].target);
         free(model->pins.items[i].label);
     }
+    for (size_t i = 0; i < model->npcs.count; i++) buffer_free(&model->npcs.items[i].record);
+    for (size_t i = 0; i < model->incoming.count; i++)
+        buffer_free(&model->incoming.items[i].packed);
+    free(model->npcs.items);
+    free(model->losses.items);
+    free(model->incoming.items);
+    buffer_free(&model->outgoing);
+    buffer_free(&model->plan);
+    buffer_free(&model->patch);
     free(model->processes.items);
     free(model->players.items);
     free(model->commands.items);
@@ -94,11 +103,31 @@ static buffer_t copy_buffer(buffer_t buffer)
     return copy;
 }
 
+static void copy_game(directory_model_t *model, const directory_model_t *older)
+{
+    model->plan = copy_buffer(older->plan);
+    model->patch = copy_buffer(older->patch);
+    model->outgoing = copy_buffer(older->outgoing);
+    for (size_t i = 0; i < older->npcs.count; i++) {
+        npc_row_t row = older->npcs.items[i];
+        row.record = copy_buffer(row.record);
+        *ARRAY_ADD(model->npcs) = row;
+    }
+    for (size_t i = 0; i < older->losses.count; i++)
+        *ARRAY_ADD(model->losses) = older->losses.items[i];
+    for (size_t i = 0; i < older->incoming.count; i++) {
+        incoming_t message = older->incoming.items[i];
+        message.packed = copy_buffer(message.packed);
+        *ARRAY_ADD(model->incoming) = message;
+    }
+}
+
 void directory_model_rewind(directory_model_t *model, const directory_model_t *older)
 {
     directory_model_empty(model);
     model->cluster = older->cluster;
     model->table = copy_buffer(older->table);
+    copy_game(model, older);
     for (size_t i = 0; i < older->processes.count; i++) {
         process_t process = older->processes.items[i];
         process.member = copy_buffer(process.member);
@@ -179,4 +208,25 @@ void directory_model_overwrite_record(directory_model_t *model, const char *id, 
     uint8_t *copy = memory_copy(record.data, record.size);
     free(stored->data);
     *stored = (ProtobufCBinaryData){record.size, copy};
+}
+
+uint64_t model_patch_version(const directory_model_t *model, uint64_t world_hash)
+{
+    return model->cluster.patch_world_hash == world_hash ? model->cluster.patch_version : 0;
+}
+
+void model_store_patch(directory_model_t *model, uint64_t world_hash, const Roam__Patch *patch)
+{
+    model->cluster.patch_world_hash = world_hash;
+    model->cluster.patch_version = patch->version;
+    model_store(&model->patch, patch);
+}
+
+uint64_t directory_model_ship_patch(directory_model_t *model, uint64_t world_hash,
+                                    const Roam__Patch *patch, uint64_t time_us)
+{
+    Roam__Patch numbered = *patch;
+    numbered.version = max_u64(model_patch_version(model, world_hash) + 1, time_us / US_PER_MS);
+    model_store_patch(model, world_hash, &numbered);
+    return numbered.version;
 }

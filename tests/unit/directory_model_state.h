@@ -30,12 +30,38 @@ typedef struct {
 typedef struct {
     uint64_t incarnation, heard_ms, resumed_us, settle_until_ms, spare_until_ms, online_ms;
     uint64_t table_version, command_id;
+    uint64_t patch_version, patch_world_hash;
     node_id_t planner;
 } cluster_t;
 
+typedef struct {
+    uint64_t slot, id, term, version;
+    uint32_t hop;
+    node_id_t holder;
+    bool ended;
+    uint64_t score; // In its holder's list, or else in that of the waiting or the ended.
+    char region[96];
+    buffer_t record;
+} npc_row_t;
+
+typedef struct {
+    node_id_t space;
+    uint64_t time_us;
+} loss_t;
+
+typedef struct {
+    char id[48];
+    uint64_t due_us; // Zero until a space has seen it.
+    buffer_t packed; // A Delivery.
+} incoming_t;
+
 struct directory_model {
     cluster_t cluster;
-    buffer_t table;
+    buffer_t table, plan, patch;
+    ARRAY(npc_row_t) npcs; // By slot.
+    ARRAY(loss_t) losses;
+    ARRAY(incoming_t) incoming;
+    buffer_t outgoing;          // Framed Letters.
     ARRAY(process_t) processes; // By id.
     ARRAY(player_t *) players;
     idmap_t player_of;
@@ -49,3 +75,17 @@ void model_store(buffer_t *buffer, const void *message);
 player_t *model_player_named(directory_model_t *model, const char *id);
 Roam__Registration model_copy_registration(Roam__Registration saved);
 void model_free_registration(Roam__Registration *saved);
+
+// The memory that these return lasts until the next request.
+void *model_take(size_t size);
+void *model_message(const ProtobufCMessageDescriptor *type);
+void *model_unpack(const ProtobufCMessageDescriptor *type, const buffer_t *packed);
+
+bool model_is_alive(directory_model_t *model, node_id_t id);
+bool model_is_settling(const directory_model_t *model);
+uint64_t model_answered_us(directory_model_t *model, node_id_t id);
+uint64_t model_patch_version(const directory_model_t *model, uint64_t world_hash);
+void model_store_patch(directory_model_t *model, uint64_t world_hash, const Roam__Patch *patch);
+
+Roam__HerdReply *model_serve_herd(directory_model_t *model, const Roam__Herd *herd);
+Roam__PostReply *model_serve_post(directory_model_t *model, const Roam__Post *post);

@@ -12,6 +12,8 @@ local known_version, command_cursor = take(), take()
 local has_figures, figures, loads = take_flag(), take_list(), take()
 local notices = {}
 for i = 1, take_number() do notices[i] = {kind = take(), fields = take_list()} end
+local known_patch, world_parts, offered_version = take_number(), take(), take_number()
+local offered_patch = offered_version > 0 and take()
 
 local cluster = read_cluster()
 local leases = read_leases()
@@ -138,20 +140,38 @@ local function pending_commands()
     return redis.call('ZRANGE', key, 0, -1)
 end
 
+-- Returns the version of that world's patch, and the patch if the sender has not seen it.
+local function patch_news(of_world)
+    local version = patch_version(of_world)
+    return version, version > known_patch and redis.call('HGET', prefix .. 'patch', 'packed')
+end
+
+-- A patch ends with the last process, so that a full restart runs the files. If that was an
+-- outage rather than a restart, the survivors bring the patch back.
+local function keep_patch()
+    if last_time_us == 0 and #live_members(leases) == 0 then redis.call('DEL', prefix .. 'patch') end
+    if offered_version > patch_version(world) then
+        store_patch(world, offered_version, offered_patch)
+    end
+end
+
 local survivor = judge_interruption()
 local settling = is_settling(cluster)
 
 -- A newcomer that reached an emptied Redis first must not shut out the world that was running.
 local other_world = find_other_world()
-if other_world and not (survivor and settling) then return {now_us, other_world} end
+if other_world and not (survivor and settling) then
+    return {now_us, other_world, {}, 0, 0, 0, false, 0, {}, {}, {}, patch_news(other_world)}
+end
 
+keep_patch()
 remove_processes(settling)
 register()
 choose_planner()
 redis.call('HSET', prefix .. 'cluster', 'world', world_name, 'world_hash', world,
     'planner', cluster.planner, 'incarnation', cluster.incarnation, 'heard_ms', cluster.heard_ms,
     'resumed_us', cluster.resumed_us, 'settle_until_ms', cluster.settle_until_ms,
-    'spare_until_ms', cluster.spare_until_ms)
+    'spare_until_ms', cluster.spare_until_ms, 'world_parts', world_parts)
 for _, notice in ipairs(notices) do note(notice.kind, id, unpack(notice.fields)) end
 if not settling and now_ms >= cluster.spare_until_ms then time_players_out() end
 
@@ -170,4 +190,5 @@ return {
     planning and gather_loads() or {},
     planning and redis.call('HGETALL', prefix .. 'pins') or {},
     pending_commands(),
+    patch_news(world),
 }

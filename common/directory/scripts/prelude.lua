@@ -97,6 +97,15 @@ local function live_members(leases)
     return members
 end
 
+local function patch_version(world)
+    local stored = redis.call('HMGET', prefix .. 'patch', 'world_hash', 'version')
+    return stored[1] == world and number(stored[2]) or 0
+end
+
+local function store_patch(world, version, packed)
+    redis.call('HSET', prefix .. 'patch', 'world_hash', world, 'version', version, 'packed', packed)
+end
+
 local function remove_process(id, role, event)
     redis.call('HDEL', prefix .. 'leases', id)
     redis.call('HDEL', prefix .. 'loads', id)

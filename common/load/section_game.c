@@ -1,0 +1,68 @@
+// The `spawners` and the `script`.
+#include <string.h>
+
+#include "base/text.h"
+#include "load/loader.h"
+#include "load/text_file.h"
+
+enum { RESPAWN_DEFAULT_MS = 10000, RESPAWN_MAX_MS = 7 * 24 * 3600 * 1000, WANDER_MAX_MM = 1000000 };
+
+static bool load_spawner(const loader_t *loader, const entry_t *entry, int32_t *total)
+{
+    const document_t *document = loader->document;
+    const char *name = "";
+    int32_t kind = 0, count = 1, respawn_ms = RESPAWN_DEFAULT_MS;
+    uint32_t map = 0;
+    spawner_t spawner = {0};
+    if (!read_table(document, entry,
+                    WORDS("name", "kind", "count", "map", "area", "respawn", "wander")) ||
+        !read_required(document, entry, WORDS("name", "kind", "area")) ||
+        !read_name(document, entry_get(entry, "name"), &name) ||
+        !read_number(document, entry_get(entry, "kind"), (range_t){1, UINT16_MAX, 1}, &kind) ||
+        !read_number(document, entry_get(entry, "count"), (range_t){0, WORLD_SPAWNED_MAX, 1},
+                     &count) ||
+        !read_map_name(loader, entry_get(entry, "map"), &map) ||
+        !read_spawn(loader, entry_get(entry, "area"), map, &spawner.place) ||
+        !read_number(document, entry_get(entry, "respawn"), (range_t){0, RESPAWN_MAX_MS, 1000},
+                     &respawn_ms) ||
+        !read_number(document, entry_get(entry, "wander"), (range_t){0, WANDER_MAX_MM, 1000},
+                     &spawner.wander_mm))
+        return false;
+
+    *total += count;
+    if (*total > WORLD_SPAWNED_MAX)
+        return document_fail(document, entry, "the spawners' counts add up to more than %d",
+                             WORLD_SPAWNED_MAX);
+    text_copy(spawner.name, sizeof spawner.name, name);
+    spawner.kind = (uint32_t)kind;
+    spawner.count = (uint32_t)count;
+    spawner.respawn_ms = (uint32_t)respawn_ms;
+    *ARRAY_ADD(loader->world->spawners) = spawner;
+    return true;
+}
+
+bool load_spawners(const loader_t *loader, const entry_t *section)
+{
+    if (!read_list(loader->document, section, WORLD_PLACES_MAX)) return false;
+    int32_t total = 0;
+    for (size_t i = 0; i < entry_count(section); i++)
+        if (!load_spawner(loader, &section->items[i], &total)) return false;
+    return true;
+}
+
+bool load_script(const loader_t *loader, const entry_t *section)
+{
+    if (!section) return true;
+    named_file_t file;
+    if (!loader_read_file(loader, section, WORLD_SCRIPT_SIZE_MAX, &file)) return false;
+
+    world_t *world = loader->world;
+    const char *slash = strrchr(file.path, '/');
+    text_copy(world->script_name, sizeof world->script_name, slash ? slash + 1 : file.path);
+    bool good = text_file_decode(file.path, buffer_bytes(&file.contents), &world->script,
+                                 loader->document->failure);
+    buffer_free(&file.contents);
+    return good && (world->script.size <= WORLD_SCRIPT_SIZE_MAX ||
+                    document_fail(loader->document, section, "as UTF-8, %s is larger than %d KiB",
+                                  file.path, WORLD_SCRIPT_SIZE_MAX >> 10));
+}
