@@ -37,6 +37,7 @@ x-settings: &settings
   ROAM_SILENCE_MS:
   ROAM_GRACE_MS:
   ROAM_CHECKPOINT_MS:
+  ROAM_REDIS_WAIT_MS: "60000" # After a reboot, the engine starts containers in no order.
 
 x-member: &member
   <<: *roam
@@ -150,6 +151,7 @@ services:
   bots:
     <<: *roam
     profiles: [bots]
+    restart: "no"
     command: [roam, bots, --connect, "proxy:7777"]
     environment:
       ROAM_COUNT: ${ROAM_BOTS:-100}

@@ -111,12 +111,18 @@ places() {
         return lines" 0 | sort
 }
 
-# A bot walks on as soon as it is back, and one now and then is just before a portal.
-nearly_all_are_near() {
-    places | join "$1" - | awk -v bots=$bots '
-        $2 == $5 && ($3 - $6) ^ 2 + ($4 - $7) ^ 2 < 40 ^ 2 { near++ }
-        $3 != $6 || $4 != $7 { moved++ }
-        END { print near " near, " moved " moved"; exit !(near >= 0.97 * bots && moved > bots / 2) }'
+# The profile's service, with a report that a script can read.
+start_bots() {
+    quietly compose --profile bots run -d --no-deps --name "$project-bots" -e ROAM_JSON=true \
+        -e "ROAM_WORKLOAD=$1" bots
+    await "$bots bots are in the world" whole $bots
+}
+
+stop_bots() {
+    quietly docker stop "$project-bots"
+    docker logs "$project-bots" >"$scratch/report" 2>>"$scratch/logs"
+    quietly docker rm "$project-bots"
+    await "the bots have logged out" whole 0
 }
 
 check "the image builds" compose build prepare
@@ -131,9 +137,7 @@ check "roam status needs no settings" compose exec -T space roam status
 secrets >"$scratch/secrets"
 check "three secrets were generated" test "$(sort -u "$scratch/secrets" | grep -cE '^.{64}$')" = 3
 
-# The profile's service, with a report that a script can read.
-quietly compose --profile bots run -d --no-deps --name "$project-bots" -e ROAM_JSON=true bots
-await "$bots bots are in the world" whole $bots
+start_bots open
 check "promtool accepts /metrics" metrics_are_valid "$monitor"
 
 for count in 6 1 3; do
@@ -166,13 +170,10 @@ monitor=$(compose port monitor 9080)
 await "everyone is there after it" whole $bots
 check "a backup is made during play" maintain backup "$scratch/live.rdb"
 
-quietly docker stop "$project-bots"
-docker logs "$project-bots" >"$scratch/report" 2>>"$scratch/logs"
-jq -c . "$scratch/report"
+stop_bots
+jq -c '{connected, disconnects, handovers, resumes, inputs_sent, inputs_lost, corrections}' "$scratch/report"
 check "no bot lost an input or its session" jq --exit-status \
     ".connected == $bots and .disconnects == 0 and .inputs_lost == 0 and .handovers > 0" "$scratch/report"
-quietly docker rm "$project-bots"
-await "the bots have logged out" whole 0
 check "no log holds a secret" logs_hold_no_secret
 
 places >"$scratch/places"
@@ -183,11 +184,11 @@ scale 2 1
 await "the cluster is back after down and up" whole 0
 await "every service is healthy again" all_healthy
 check "the secrets are the same" diff "$scratch/secrets" <(secrets)
-check "the stored places are the same" diff "$scratch/places" <(places)
-# Long enough to be saved again. Its verdict on the bots is not what is tested here.
-compose --profile bots run -T --rm --no-deps -e ROAM_SECONDS=2 bots >>"$scratch/logs" 2>&1 || true
-await "returning bots walk on from where they left" nearly_all_are_near "$scratch/places"
+start_bots idle
+stop_bots
+check "they came back where they had left" diff "$scratch/places" <(places)
 
+quietly redis DEL roam:{player,record}:guest:bot1
 head -c 2000 "$scratch/live.rdb" >"$scratch/cut.rdb"
 check "half a backup is refused" prints "nothing was changed" maintain restore "$scratch/cut.rdb"
 check "a whole one is restored" maintain restore "$scratch/quiet.rdb"

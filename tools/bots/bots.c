@@ -18,7 +18,7 @@ static void add_settings(command_line_t *line, swarm_options_t *options)
         {"count", "N", "How many bots to run", .number = &options->count, .min = 1,
          .max = BOTS_MAX},
         {"seconds", "S", "How long to run; 0 is until a signal", .number = &options->seconds},
-        {"workload", WORKLOAD_NAMES, "Long routes, sudden turns, or all in a 35 m square",
+        {"workload", WORKLOAD_NAMES, "Long routes, sudden turns, all in a 35 m square, or standing",
          .choice = &options->workload},
         {"json", NULL, "Print the results as one JSON object", .flag = &options->json},
         {"quiet", NULL, "Print no progress", .flag = &options->quiet},

@@ -106,7 +106,7 @@ static void run_erratically(gait_t *gait, const movement_rules_t *rules, const b
 move_input_t gait_steer(gait_t *gait, const movement_rules_t *rules, const body_t *body)
 {
     move_input_t input = {.yaw = body->yaw};
-    if (!gait->ground) return input;
+    if (!gait->ground || gait->workload == WORKLOAD_IDLE) return input;
     if (gait->workload == WORKLOAD_ERRATIC)
         run_erratically(gait, rules, body, &input);
     else

@@ -3,8 +3,8 @@
 
 #include "tools/bots/grounds.h"
 
-#define WORKLOAD_NAMES "open|erratic|crowd"
-typedef enum { WORKLOAD_OPEN, WORKLOAD_ERRATIC, WORKLOAD_CROWD } workload_t;
+#define WORKLOAD_NAMES "open|erratic|crowd|idle"
+typedef enum { WORKLOAD_OPEN, WORKLOAD_ERRATIC, WORKLOAD_CROWD, WORKLOAD_IDLE } workload_t;
 
 typedef struct {
     workload_t workload;
