@@ -39,8 +39,6 @@ static void send_attach(sessions_t *sessions, session_t *session, peer_t *space)
     attach.first = session->inputs.first;
     attach.runs = field_of_bytes(input_log_runs(&session->inputs));
     attach.presence = session->presence;
-    attach.wait_ms =
-        min_u64((sessions->member.now_us - session->record_at_us) / US_PER_MS, UINT32_MAX);
     attach.last_tick = session->last_tick;
     attach.from_space = session->previous_space;
     attach.player = session->login.player;
@@ -158,7 +156,6 @@ static void take_current_update(sessions_t *sessions, session_t *session, peer_t
 {
     buffer_assign(&session->record, bytes_of_field(update->record));
     session->record_version = update->version;
-    session->record_at_us = sessions->member.now_us;
     session->heard_us = sessions->member.awake_us;
     session->ack = update->ack;
     input_log_trim(&session->inputs, update->ack);

@@ -10,7 +10,6 @@ session_t *session_new(sessions_t *sessions, void *client, const login_t *login)
     session->login = *login;
     session->login.claims.data = memory_copy(login->claims.data, login->claims.size);
     session->pending.began_us = sessions->member.awake_us;
-    session->record_at_us = sessions->member.now_us;
     session->ack = login->first_input - 1;
     input_log_reset(&session->inputs, login->first_input);
     session->index = sessions->all.count;

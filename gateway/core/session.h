@@ -41,7 +41,6 @@ struct session {
     buffer_t record;
     epoch_t record_epoch;
     uint64_t record_version;
-    uint64_t record_at_us; // On the real clock.
     uint64_t last_tick;
     uint32_t ack;
     input_log_t inputs;

@@ -10,6 +10,8 @@
 #include "space/core/updates.h"
 #include "wire/message.h"
 
+enum { CATCH_UP_MS = 1000 };
+
 static void refuse(scene_t *scene, const peer_t *gateway, const Roam__Attach *attach,
                    Roam__Ended__Why why)
 {
@@ -63,7 +65,8 @@ static void continue_session(scene_t *scene, entity_t *entity, const Roam__Attac
     // After a rollback, the inputs that the client still has go on from the checkpoint.
     if (mover->ack + 1 - attach->first > INPUT_LOG_STEPS_MAX) mover->ack = attach->first - 1;
     input_log_trim(&entity->authority->player->inputs, mover->ack);
-    move_certify(scene, mover, scene_ticks(scene, attach->wait_ms));
+    if (attach->cause == ROAM__ATTACH__CAUSE__RECOVERY)
+        mover->catch_up_tick = scene->tick + scene_ticks(scene, CATCH_UP_MS);
 }
 
 static void note_handover(scene_t *scene, const Roam__Attach *attach, const char *region)

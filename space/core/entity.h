@@ -46,6 +46,8 @@ typedef struct {
     uint32_t guessed;
     uint16_t shown_yaw; // In the last tick's pose, if `was_shown`.
     bool was_shown;
+    // After a recovery, its last pose stands until it has caught up, or until this tick.
+    uint64_t catch_up_tick;
 } mover_t;
 
 typedef struct {

@@ -54,20 +54,22 @@ static void release(scene_t *scene, entity_t *entity, node_id_t target, bytes_t 
 
 void players_admit(ground_t *ground, entity_t *entity)
 {
+    scene_t *scene = ground->scene;
     player_t *player = entity->authority->player;
     if (!entity_is_active(entity)) return;
+    // The record may be older than what observers have seen, so the player catches up first.
+    move_run_inputs(scene, entity);
     node_id_t target = player->leaving ? 0 : handover_target(ground, entity);
+    // Snapshots may be written before the next move, and its ghost's pose may be out of date.
+    if (!target || entity->subject) present_mover(scene, entity);
     if (target) {
         player->save_due_tick = UINT64_MAX;
-        release(ground->scene, entity, target, (bytes_t){0});
+        release(scene, entity, target, (bytes_t){0});
         return;
     }
     player->arriving = false;
-    // Snapshots may be written before the next move, and its ghost's pose may be out of date.
-    move_run_inputs(ground->scene, entity);
-    present_mover(ground->scene, entity);
     // The old holder keeps its copy until the gateway has heard from here.
-    updates_send(ground->scene, entity, (bytes_t){0});
+    updates_send(scene, entity, (bytes_t){0});
 }
 
 static void move_player(scene_t *scene, entity_t *entity, uint64_t elapsed)

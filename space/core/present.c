@@ -50,10 +50,26 @@ static void add_rates(const scene_t *scene, const entity_t *entity, pose_t *pose
     pose->angular_velocity_mrad_s.y = turn * hz * MRAD_PER_TURN / (2 * ANGLE_HALF);
 }
 
+// A recovered record may be older than what observers saw, and the inputs since still on their way.
+static bool stands_until_caught_up(scene_t *scene, entity_t *entity, uint64_t lag)
+{
+    mover_t *mover = &entity->authority->mover;
+    if (lag <= GUESS_STEPS_MAX || scene->tick >= mover->catch_up_tick || !entity->subject ||
+        entity->pose.teleports != (uint8_t)mover->teleports) {
+        mover->catch_up_tick = 0;
+        return false;
+    }
+    pose_t pose = entity->pose;
+    pose.velocity_mm_s = pose.acceleration_mm_s2 = pose.angular_velocity_mrad_s = (vec3_t){0};
+    scene_show(scene, entity, entity->map, &pose);
+    return true;
+}
+
 void present_mover(scene_t *scene, entity_t *entity)
 {
     mover_t *mover = &entity->authority->mover;
     uint64_t lag = excess_u64(scene->tick, mover->step_tick);
+    if (stands_until_caught_up(scene, entity, lag)) return;
     while (mover->guessed < min_u64(lag, GUESS_STEPS_MAX)) guess_step(scene, mover);
 
     const body_t *body = &mover->shown;

@@ -62,6 +62,7 @@ bytes_t record_write(scene_t *scene, entity_t *entity)
     authority_t *authority = entity->authority;
     Roam__Record record = ROAM__RECORD__INIT;
     record.version = ++authority->version;
+    record.tick = scene->tick;
     record.settled = authority->settled;
     record.name = field_of_bytes(buffer_bytes(&entity->name));
     record.kind = entity->kind;
@@ -117,7 +118,8 @@ static bool load_mover(const scene_t *scene, mover_t *mover, const Roam__Record 
     // A tick far in the future comes from another clock, or another tick rate.
     bool sane = record->step_tick <= scene->tick + scene_ticks(scene, INPUT_LEAD_MAX_MS);
     if (sane) mover->step_tick = record->step_tick;
-    move_certify(scene, mover, record->certified_ticks);
+    // No space has run its inputs since the record was written, which is not the client's fault.
+    move_certify(scene, mover, record->certified_ticks + excess_u64(scene->tick, record->tick));
     if (record->last_input && input_is_valid(record->last_input))
         mover->input = input_to_move(record->last_input);
     if (record->reported) load_reported(&mover->reported, record);

@@ -32,6 +32,8 @@ typedef struct sim_ledger {
     uint64_t space, snapshot_tick;
     uint32_t acked;
     bool has_ack;
+    uint64_t shown_session;
+    uint32_t shown_ack;
     epoch_t shown_on[SIM_NODES_MAX];
 } ledger_t;
 
@@ -105,6 +107,24 @@ static void probe_step(void *self, entity_t *entity, move_input_t *input)
     if (node->sim->on_step) node->sim->on_step(scene, entity, client);
 }
 
+// A new holder must not show the player at an earlier input than the last one did.
+static void check_progress(const entity_t *entity, sim_client_t *client)
+{
+    const player_t *player = entity->authority->player;
+    ledger_t *ledger = client->ledger;
+    uint32_t ack = entity->authority->mover.ack;
+    if (entity->authority->mover.catch_up_tick) return; // Its pose is the one that stood.
+    const sim_t *sim = client->sim;
+    bool comparable = ledger->shown_session == player->session && !sim->excuses.rollbacks &&
+                      sim->now_us >= sim->excuses.blind_until_us;
+    if (comparable && !client->unchecked &&
+        sequence_after(ledger->shown_ack, ack + GHOST_AGE_TICKS))
+        sim_fail(client->sim, "promise 3: %s is shown %u steps back", client->name,
+                 ledger->shown_ack - ack);
+    ledger->shown_session = player->session;
+    ledger->shown_ack = ack;
+}
+
 static void note_truth(sim_node_t *node, const scene_t *scene, const entity_t *entity,
                        sim_client_t *client)
 {
@@ -121,6 +141,7 @@ static void note_truth(sim_node_t *node, const scene_t *scene, const entity_t *e
         if (second && entity->authority->hold == HOLD_RELEASED) truth->handed_over_mm = at_mm;
         return;
     }
+    check_progress(entity, client);
     vec3_t other_mm = second ? truth->position_mm : at_mm;
     *truth = (sim_truth_t){scene->tick, entity->epoch, node->id, entity->map, at_mm, other_mm};
     client->truth_tick = max_u64(client->truth_tick, scene->tick);

@@ -123,9 +123,48 @@ static void no_promise_breaks_under_one_fault_at_a_time(void **state)
                   first + count - 1);
 }
 
+// As on a machine with no CPU to spare: every process stalls again and again, many at once. Views
+// suffer, but no session, input or effect may.
+static void starve(uint64_t seed)
+{
+    random_t random = {seed};
+    sim_config_t config = sim_config(seed, 4, 2);
+    config.world = sim_world(256, 64, 25);
+    world_add_spawn(config.world, (spawn_t){0, {100000, 100000, 156000, 156000}, WORLD_ON_GROUND});
+    sim_t *sim = sim_new(&config);
+    for (size_t i = 0; i < 26; i++) {
+        sim_client_t *client = sim_add_client(sim, (char[]){(char)('a' + i), 0}, NULL);
+        client->frame_us = US_PER_S / 30;
+        sim_wander(client, (rect_t){80000, 80000, 176000, 176000});
+    }
+    sim_settle(sim);
+    sim->excuses.blind_until_us = UINT64_MAX;
+    sim->excuses.acted_on = true; // Stalls add up past the allowance, and a jumper then falls.
+    for (int i = 0; i < 150; i++) {
+        sim_node_t *node = sim->nodes[random_between(&random, 0, 5)];
+        if (node->frozen_until_us <= sim->now_us)
+            sim_freeze(sim, node, (uint64_t)random_between(&random, 20, i % 4 ? 400 : 2500));
+        sim_run_ms(sim, (uint64_t)random_between(&random, 0, 200));
+    }
+    sim_run_ms(sim, 4000);
+    sim_settle(sim);
+    assert_true(sim_figure(sim, "recoveries_total") > 0);
+    sim_destroy(&sim);
+}
+
+static void a_starved_cluster_loses_no_session_or_input(void **state)
+{
+    (void)state;
+    uint64_t first, count;
+    sim_seeds(QUICK_SEEDS, &first, &count);
+    for (uint64_t seed = first; seed < first + (count + 19) / 20; seed++) starve(seed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(no_promise_breaks_under_one_fault_at_a_time)};
+        cmocka_unit_test(no_promise_breaks_under_one_fault_at_a_time),
+        cmocka_unit_test(a_starved_cluster_loses_no_session_or_input),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
