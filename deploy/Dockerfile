@@ -16,10 +16,12 @@ RUN apt-get update -qq \
         cmake gcc libc6-dev ninja-build pkgconf protobuf-c-compiler protobuf-compiler \
         libcap-dev libczmq-dev libhiredis-dev libjansson-dev liblua5.4-dev libpng-dev \
         libprotobuf-c-dev libssl-dev libuv1-dev libwebsockets-dev libyaml-dev
+# For the play page, which runs the client library as WebAssembly.
+RUN apt-get install -y -qq --no-install-recommends clang lld wasi-libc libclang-rt-dev-wasm32
 
 FROM compilers AS build
 COPY . /source
-RUN cmake -S /source -B /build -G Ninja -DCMAKE_INSTALL_PREFIX=/usr \
+RUN cmake -S /source -B /build -G Ninja -DCMAKE_INSTALL_PREFIX=/usr -DROAM_WEB=ON \
     && cmake --build /build \
     && DESTDIR=/staged cmake --install /build --component server --strip
 
