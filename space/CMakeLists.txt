@@ -1,5 +1,6 @@
 add_subdirectory(sight)
 add_subdirectory(planner)
 roam_module(space_core core roam_sight roam_planner roam_cluster)
-roam_module(game game roam_space_core)
+roam_module(combat combat roam_space_core)
+roam_module(game game roam_combat)
 add_subdirectory(shell)

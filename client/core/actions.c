@@ -35,22 +35,21 @@ static bool take_mail_ack(actions_t *actions, uint32_t step_hz, buffer_t *taken)
     return true;
 }
 
-buffer_t actions_take(actions_t *actions, uint32_t step_hz)
+void actions_take(actions_t *actions, uint32_t step_hz, buffer_t *taken, size_t count)
 {
-    buffer_t taken = {0};
-    size_t count = take_mail_ack(actions, step_hz, &taken), size = 0;
+    count += take_mail_ack(actions, step_hz, taken);
+    size_t size = 0;
     actions->spent = max_i64(actions->spent - BYTES_PER_S / step_hz, 0);
 
     reader_t reader = {.rest = buffer_bytes(&actions->waiting)};
     for (; count < STEP_ACTIONS_MAX && reader_has_more(&reader); count++) {
         reader_bytes(&reader);
         size_t end = actions->waiting.size - reader.rest.size;
-        if (taken.size + end + (size_t)actions->spent > STEP_ACTION_BYTES_MAX) break;
+        if (taken->size + end + (size_t)actions->spent > STEP_ACTION_BYTES_MAX) break;
         size = end;
     }
-    if (size == 0) return taken;
-    buffer_append(&taken, actions->waiting.data, size);
+    if (size == 0) return;
+    buffer_append(taken, actions->waiting.data, size);
     buffer_remove_front(&actions->waiting, size);
     actions->spent += (int64_t)size;
-    return taken;
 }

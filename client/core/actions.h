@@ -21,5 +21,5 @@ typedef struct {
 
 // False, and counted, if too much is waiting.
 bool actions_add(actions_t *actions, const Roam__Action *action);
-// The framed actions for a new step, which the caller then owns. Usually there are none.
-buffer_t actions_take(actions_t *actions, uint32_t step_hz);
+// Adds to the `count` framed actions that a new step has already. Usually there are none.
+void actions_take(actions_t *actions, uint32_t step_hz, buffer_t *taken, size_t count);

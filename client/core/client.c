@@ -109,6 +109,9 @@ void roam_client_destroy(roam_client_t **handle)
     if (client->transport) client->transport->destroy(client->transport);
     link_free(&client->link);
     others_free(&client->others);
+    fight_destroy(&client->fight);
+    feed_free(&client->feed);
+    flights_free(&client->flights);
     atlas_free(&client->atlas);
     if (!client->config.cache) roam_cache_destroy(&client->atlas.cache);
     buffer_free(&client->session.secret);
@@ -163,6 +166,7 @@ static void advance_time(roam_client_t *client, uint64_t now_us)
 void roam_client_update(roam_client_t *client, const roam_input_t *input, uint64_t now_us)
 {
     events_clear(&client->events);
+    feed_begin_update(&client->feed);
     advance_time(client, now_us);
     if (client->session.phase == PHASE_CLOSED) return;
     controls_set(&client->player.controls, input);
@@ -179,6 +183,9 @@ void roam_client_update(roam_client_t *client, const roam_input_t *input, uint64
     }
     session_send(client);
     if (client->transport) client->transport->send(client->transport, client);
+    if (client->session.phase == PHASE_CLOSED) fight_abandon(client);
+    flights_advance(client);
+    feed_end_update(client);
 }
 
 uint64_t roam_client_deadline_us(const roam_client_t *client)

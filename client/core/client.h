@@ -5,6 +5,8 @@
 
 #include "client/core/clock.h"
 #include "client/core/controls.h"
+#include "client/core/feed.h"
+#include "client/core/flights.h"
 #include "client/core/others.h"
 #include "client/core/pacer.h"
 #include "client/core/playout.h"
@@ -73,6 +75,9 @@ struct roam_client {
     playout_t playout;
     others_t others;
     events_t events;
+    fight_t *fight; // See fight_of().
+    feed_t feed;
+    flights_t flights;
 
     // What the game reads.
     roam_figures_t figures;

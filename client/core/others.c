@@ -5,6 +5,7 @@
 
 #include "client/core/history.h"
 #include "wire/pacing.h"
+#include "world/status.h"
 
 // What hangs on a view entry once it has been drawn.
 typedef struct {
@@ -70,6 +71,11 @@ static void take_sample(const others_t *others, const scene_t *scene, const view
                  sample.time_us);
 }
 
+static bool is_projectile(const view_entry_t *entry)
+{
+    return status_flags(entry->look.status) & STATUS_PROJECTILE;
+}
+
 static void note_change(others_t *others, view_change_t change, events_t *events)
 {
     view_entry_t *entry = change.entry;
@@ -79,6 +85,7 @@ static void note_change(others_t *others, view_change_t change, events_t *events
         drawn->name = NULL;
     }
     if (change.what & VIEW_LEFT) release(others, entry);
+    if (is_projectile(entry)) return;
     if (!(change.what & (VIEW_ENTERED | VIEW_LEFT | VIEW_TELEPORTED))) return;
 
     events_raise(events, (roam_event_t){
@@ -177,16 +184,19 @@ const roam_view_t *others_draw_all(others_t *others, const scene_t *scene)
 {
     size_t count = view_count(others->view);
     ARRAY_RESERVE(others->list, count);
-    for (size_t i = 0; i < count; i++)
-        others->list.items[i] = draw(others, scene, view_entry(others->view, i));
-    others->shown = (roam_view_t){others->list.items, (uint32_t)count};
+    uint32_t listed = 0;
+    for (size_t i = 0; i < count; i++) {
+        view_entry_t *entry = view_entry(others->view, i);
+        if (!is_projectile(entry)) others->list.items[listed++] = draw(others, scene, entry);
+    }
+    others->shown = (roam_view_t){others->list.items, listed};
     return &others->shown;
 }
 
 const roam_entity_t *others_draw(others_t *others, const scene_t *scene, uint64_t entity)
 {
     view_entry_t *entry = entity ? view_find(others->view, entity) : NULL;
-    return entry ? draw(others, scene, entry) : NULL;
+    return entry && !is_projectile(entry) ? draw(others, scene, entry) : NULL;
 }
 
 bool others_set_mode(others_t *others, uint64_t entity, roam_smoothing_mode_t mode)
@@ -194,4 +204,23 @@ bool others_set_mode(others_t *others, uint64_t entity, roam_smoothing_mode_t mo
     view_entry_t *entry = entity ? view_find(others->view, entity) : NULL;
     if (entry) drawn_of(others, entry)->chosen = mode;
     return entry != NULL;
+}
+
+static const drawn_t *find_drawn(const others_t *others, uint64_t entity)
+{
+    const view_entry_t *entry = entity ? view_find(others->view, entity) : NULL;
+    return entry ? entry->user : NULL;
+}
+
+int64_t others_time_us(const others_t *others, const scene_t *scene, uint64_t entity)
+{
+    const drawn_t *drawn = find_drawn(others, entity);
+    uint32_t mode = drawn && drawn->chosen ? drawn->chosen : scene->settings->mode;
+    return interpolates(mode) ? scene->playout_us : reckons(mode) ? scene->server_us : others->tick_us;
+}
+
+const reckoner_t *others_reckoner(const others_t *others, uint64_t entity)
+{
+    const drawn_t *drawn = find_drawn(others, entity);
+    return drawn && reckons(drawn->shown.smoothing) ? drawn->reckoner : NULL;
 }

@@ -27,3 +27,8 @@ const roam_view_t *others_draw_all(others_t *others, const scene_t *scene);
 // These two return NULL or false if the entity is not in view.
 const roam_entity_t *others_draw(others_t *others, const scene_t *scene, uint64_t entity);
 bool others_set_mode(others_t *others, uint64_t entity, roam_smoothing_mode_t mode);
+
+// The server time at which the entity is drawn; for one that is not in view, that of the default.
+int64_t others_time_us(const others_t *others, const scene_t *scene, uint64_t entity);
+// NULL unless it was last drawn by dead reckoning.
+const reckoner_t *others_reckoner(const others_t *others, uint64_t entity);

@@ -120,6 +120,7 @@ void player_abandon(roam_client_t *client)
     player_t *player = &client->player;
     steps_t *steps = &player->predictor.steps;
     client->figures.inputs_lost += steps_pending(steps);
+    fight_abandon(client);
     steps->acked = steps_next_number(steps) - 1;
     steps_trim(steps);
     player->actions.waiting.size = 0;
@@ -144,6 +145,7 @@ static step_t make_step(const player_t *player, const roam_input_t *input)
 {
     const predictor_t *predictor = &player->predictor;
     step_t step = {.input = input_quantize(input), .speed_permille = SPEED_NORMAL_PERMILLE};
+    step.steered = step.input;
     if (!predictor->base.reported) return step;
 
     if ((input->report.flags & ROAM_REPORT_POSE) && !player->moved) {
@@ -179,7 +181,8 @@ static bool take_step(roam_client_t *client)
         step.named_tick = pacer->next_tick;
         pacer->skipped = false;
     }
-    step.actions = actions_take(&player->actions, pacer->step_hz);
+    size_t action_count = fight_take_step(client, &step);
+    actions_take(&player->actions, pacer->step_hz, &step.actions, action_count);
     predictor_step(predictor, &client->atlas, step);
     pacer->next_tick++;
     player->controls.pressed = 0;
@@ -243,6 +246,7 @@ static roam_pose_t draw_ahead(const roam_client_t *client)
 
     roam_input_t input = controls_at(&player->controls, 1);
     step_t step = client->config.on_step ? predictor->steps.previous : make_step(player, &input);
+    fight_preview_step(client, &step);
     body_t next = predictor_run(predictor, &client->atlas, predictor->body, &step);
     roam_pose_t pose = pose_from_body(&next);
     if (predictor->base.reported) {

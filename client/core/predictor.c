@@ -21,7 +21,8 @@ body_t predictor_run(const predictor_t *predictor, const atlas_t *atlas, body_t 
                      const step_t *step)
 {
     if (predictor->base.reported) return follow_report(predictor, body, step);
-    movement_step(&atlas_rules(atlas)->movement, atlas_map(atlas), &body, &step->input,
+    if (!vec3_equal(step->push_mm_s, (vec3_t){0})) movement_push(&body, step->push_mm_s);
+    movement_step(&atlas_rules(atlas)->movement, atlas_map(atlas), &body, &step->steered,
                   step->speed_permille);
     return body;
 }

@@ -94,7 +94,7 @@ const roam_figures_t *roam_client_figures(roam_client_t *client)
     figures->sends_refused = client->player.actions.refused;
     figures->underruns = client->playout.underruns;
     figures->events_dropped = client->events.dropped;
-    figures->in_view = (uint32_t)view_count(client->others.view);
+    figures->in_view = (uint32_t)excess_u64(view_count(client->others.view), flights_in_view(&client->flights));
     figures->inputs_pending = steps_pending(&client->player.predictor.steps);
     return figures;
 }

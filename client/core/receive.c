@@ -124,6 +124,8 @@ static bool take_view(roam_client_t *client, const Roam__Snapshot *snapshot, fai
     if (fault) return failure_set(failure, "%s", view_fault_text(fault));
     if (clock_catch_up(&client->clock, client->others.tick_us, client->now_us))
         client->session.ping_count = 0;
+    flights_take_view(client);
+    if (snapshot->combat) feed_take(client, snapshot->combat);
     playout_arrive(&client->playout, client->others.tick_us, client->now_us,
                    !client_was_suspended(client));
     return true;
@@ -169,6 +171,8 @@ static bool take_snapshot(roam_client_t *client, const Roam__Snapshot *snapshot,
     session->ack = ack;
     client->status.snapshot_tick = base + snapshot->ticks;
     client->figures.snapshots++;
+    if (!fight_take_snapshot(client, ack, snapshot->combat))
+        return failure_set(failure, "the player's attributes are malformed");
     player_acknowledge(client, ack, excess_u64(client->status.snapshot_tick, snapshot->lag),
                        snapshot->own ? &own : NULL);
     if (snapshot->mail) take_mail(client, snapshot->mail);

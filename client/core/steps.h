@@ -17,7 +17,10 @@ typedef struct {
 // All that is needed to send a step again, and to run it again.
 typedef struct {
     move_input_t input;
+    // What the player's fighter makes of the step: the input that counts, the speed, and a dash.
+    move_input_t steered;
     uint32_t speed_permille;
+    vec3_t push_mm_s;
     uint64_t named_tick; // Zero unless the step skips ahead to this tick.
     step_report_t report;
     buffer_t actions; // Framed Action messages, owned by the list of kept steps.

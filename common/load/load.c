@@ -11,6 +11,9 @@ static const struct {
     bool (*load)(const loader_t *loader, const entry_t *section);
 } sections[] = {
     {"movement", load_movement},
+    {"combat", load_combat},
+    {"attributes", load_attributes},
+    {"abilities", load_abilities},
     {"maps", load_maps},
     {"spawners", load_spawners},
     {"script", load_script},

@@ -39,6 +39,9 @@ bool read_spawn(const loader_t *loader, const entry_t *entry, uint32_t map, spaw
 // Sections. Each is given the value of its key, which may be NULL.
 
 bool load_movement(const loader_t *loader, const entry_t *section);
+bool load_combat(const loader_t *loader, const entry_t *section);
+bool load_attributes(const loader_t *loader, const entry_t *section);
+bool load_abilities(const loader_t *loader, const entry_t *section);
 bool load_maps(const loader_t *loader, const entry_t *section);
 bool load_spawners(const loader_t *loader, const entry_t *section);
 bool load_script(const loader_t *loader, const entry_t *section);

@@ -13,11 +13,17 @@ enum {
     AMOUNT_ONE = 1000,
     AMOUNT_MAX = 1000000 * AMOUNT_ONE,
     ABILITY_TIME_MAX_MS = 3600 * 1000,
+    MULTIPLY_MAX_PERMILLE = 100000,
+    PUSH_MAX_MM_S = 100000,
+    REWIND_MAX_MS = 2000,
 };
 
 // Whoever runs out of the first dies. The second multiplies the walking and running speeds.
 #define ATTRIBUTE_HEALTH "health"
 #define ATTRIBUTE_SPEED "speed"
+// Their name_id().
+#define ATTRIBUTE_HEALTH_ID 0x288ba9cfu
+#define ATTRIBUTE_SPEED_ID 0xa0200e40u
 
 // Why a cast was rejected, or why the hit that it claimed was not confirmed. These numbers are on
 // the wire and in roam.h.
@@ -110,6 +116,7 @@ const ability_t *ability_find(const combat_rules_t *rules, name_id_t id);
 // Whether it is within range, and agrees with those before it.
 bool attribute_check(const combat_rules_t *rules, uint32_t index, failure_t *failure);
 bool ability_check(const combat_rules_t *rules, uint32_t index, failure_t *failure);
+bool combat_rules_check(const combat_rules_t *rules, failure_t *failure);
 
 // Fields of the rules blob. Reading adds one to the rules, or fails the reader.
 void attribute_write(const attribute_t *attribute, buffer_t *field);

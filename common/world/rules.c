@@ -59,6 +59,7 @@ rules_t rules_default(void)
                    .burst_ms = 1500,
                    .air_time_ms = 1500,
                    .hover_mm = 500},
+        .combat = {.respawn_ms = 3000, .rewind_max_ms = 1000},
     };
     rules_set_view_radius(&rules, 50000);
     return rules;
@@ -135,5 +136,6 @@ bool rules_check(const rules_t *rules, failure_t *failure)
 {
     if (!rules_name_is_valid(rules->name))
         return failure_set(failure, "the world's name is empty, too long or not printable");
-    return rules_check_numbers(rules, failure) && check_maps(rules, failure);
+    return rules_check_numbers(rules, failure) && check_maps(rules, failure) &&
+           combat_rules_check(&rules->combat, failure);
 }

@@ -2,6 +2,7 @@
 // no pointers, so assignment copies it. docs/movement.md has the byte format.
 #pragma once
 
+#include "world/abilities.h"
 #include "world/movement.h"
 
 enum {
@@ -37,6 +38,7 @@ typedef struct {
     int32_t snapshot_hz;  // Divides movement.step_hz.
     int32_t enter_radius_mm, leave_radius_mm;
     report_rules_t report;
+    combat_rules_t combat;
     uint32_t map_count;
     map_rules_t maps[RULES_MAPS_MAX];
 } rules_t;

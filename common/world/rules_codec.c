@@ -6,7 +6,7 @@
 #include "world/rules_fields.h"
 
 // Tags 3 to 63 are for rules_fields. New kinds of record take tags from 64 on.
-enum { TAG_NAME = 1, TAG_MAP = 2 };
+enum { TAG_NAME = 1, TAG_MAP = 2, TAG_COMBAT = 64, TAG_ATTRIBUTE = 65, TAG_ABILITY = 66 };
 
 // Moves `field` to the end of the blob, and leaves it empty for the next one.
 static void put_field(buffer_t *blob, uint64_t tag, buffer_t *field)
@@ -25,6 +25,22 @@ static void encode_map(const map_rules_t *map, buffer_t *field)
     buffer_put_varint(field, map->blob_size);
 }
 
+static void encode_combat(const combat_rules_t *rules, buffer_t *blob, buffer_t *field)
+{
+    if (combat_rules_are_empty(rules)) return;
+    buffer_put_varint(field, (uint64_t)rules->respawn_ms);
+    buffer_put_varint(field, (uint64_t)rules->rewind_max_ms);
+    put_field(blob, TAG_COMBAT, field);
+    for (uint32_t i = 0; i < rules->attribute_count; i++) {
+        attribute_write(&rules->attributes[i], field);
+        put_field(blob, TAG_ATTRIBUTE, field);
+    }
+    for (uint32_t i = 0; i < rules->ability_count; i++) {
+        ability_write(&rules->abilities[i], field);
+        put_field(blob, TAG_ABILITY, field);
+    }
+}
+
 void rules_encode(const rules_t *rules, buffer_t *blob)
 {
     buffer_t field = {0};
@@ -38,6 +54,7 @@ void rules_encode(const rules_t *rules, buffer_t *blob)
         buffer_put_signed(&field, rules_get(rules, &rules_fields[i]));
         put_field(blob, rules_fields[i].tag, &field);
     }
+    encode_combat(&rules->combat, blob, &field);
     buffer_free(&field);
 }
 
@@ -69,6 +86,12 @@ static void decode_field(reader_t *field, uint64_t tag, rules_t *rules)
 {
     if (tag == TAG_NAME) decode_name(field, rules->name);
     if (tag == TAG_MAP) decode_map(field, rules);
+    if (tag == TAG_ATTRIBUTE) attribute_read(field, &rules->combat);
+    if (tag == TAG_ABILITY) ability_read(field, &rules->combat);
+    if (tag == TAG_COMBAT) {
+        rules->combat.respawn_ms = (int32_t)reader_unsigned_within(field, 0, INT32_MAX);
+        rules->combat.rewind_max_ms = (int32_t)reader_unsigned_within(field, 0, INT32_MAX);
+    }
     for (size_t i = 0; i < rules_field_count; i++)
         if (rules_fields[i].tag == tag)
             rules_set(rules, &rules_fields[i],

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "world/world_hash.h"
 
@@ -96,11 +97,35 @@ bool world_check_map(const world_t *world, uint32_t map, failure_t *failure)
         size_mm / 1e3, world_ghost_reach_mm(world) / 1e3, world->rules.enter_radius_mm / 1e3);
 }
 
+// The shooter's space judges a hit, so it must have the target, or its ghost, until then. A ray's
+// target has run on since the moment that the shooter drew.
+bool world_check_ability(const world_t *world, const ability_t *ability, failure_t *failure)
+{
+    const rules_t *rules = &world->rules;
+    bool is_ray = ability->kind == ABILITY_RAY;
+    int64_t beyond_mm =
+        rules->movement.radius_mm +
+        (is_ray ? (int64_t)rules->movement.run_speed_mm_s * rules->combat.rewind_max_ms / 1000
+                : ability->blast_radius_mm);
+    int64_t range_max_mm = world_ghost_reach_mm(world) - beyond_mm;
+    if (ability->kind == ABILITY_SELF || ability->range_mm <= range_max_mm) return true;
+    return failure_set(
+        failure,
+        "the range of \"%s\" is %g m, but can be at most %g m: a space knows what is "
+        "within %g m of its ground, and %s takes %g m of that; shorten the range, "
+        "or raise view_radius",
+        ability->name, ability->range_mm / 1e3, (double)max_i64(range_max_mm, 0) / 1e3,
+        world_ghost_reach_mm(world) / 1e3,
+        is_ray ? "a target that runs on for rewind_max" : "the blast", (double)beyond_mm / 1e3);
+}
+
 static bool check_settings(const world_t *world, failure_t *failure)
 {
     if (!rules_check(&world->rules, failure)) return false;
     for (uint32_t i = 0; i < world->rules.map_count; i++)
         if (!world_check_map(world, i, failure)) return false;
+    for (uint32_t i = 0; i < world->rules.combat.ability_count; i++)
+        if (!world_check_ability(world, &world->rules.combat.abilities[i], failure)) return false;
     if (world->view_cap < 1 || world->view_cap > WORLD_VIEW_CAP_MAX)
         return failure_set(failure, "view_cap must be from 1 to %d", WORLD_VIEW_CAP_MAX);
     if (world->spawns.count > WORLD_PLACES_MAX || world->portals.count > WORLD_PLACES_MAX ||

@@ -130,6 +130,7 @@ bool world_parts_match(const world_t *world, const uint64_t *part_hashes, failur
 
 // The checks of world_finish() one at a time, for a loader that wants to name the line at fault.
 bool world_check_map(const world_t *world, uint32_t map, failure_t *failure);
+bool world_check_ability(const world_t *world, const ability_t *ability, failure_t *failure);
 bool world_check_spawn(const world_t *world, const spawn_t *spawn, failure_t *failure);
 bool world_check_portal(const world_t *world, const portal_t *portal, failure_t *failure);
 

@@ -42,6 +42,8 @@ void sight_close(sight_t *sight, viewer_t *viewer);
 void sight_write(sight_t *sight, viewer_t *viewer, size_t other_bytes, buffer_t *out);
 size_t sight_view_size(const viewer_t *viewer);
 bool sight_sees(const viewer_t *viewer, const subject_t *subject);
+// How far the position in a snapshot may be from the pose, for a viewer at most this far away.
+int32_t sight_tolerance_mm(const sight_t *sight, uint32_t distance_mm);
 
 // The owners of up to `capacity` subjects within `radius_mm` over the ground, hidden ones too.
 size_t sight_nearby(const sight_t *sight, uint32_t map, vec3_t centre_mm, uint32_t radius_mm,

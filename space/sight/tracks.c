@@ -13,6 +13,12 @@ static const tolerance_t TOLERANCES[TIERS] = {
 static const int32_t SLACKS[OVERLOAD_MAX + 1][TIERS] = {
     {1, 1, 1}, {1, 1, 3}, {1, 3, 6}, {1, 8, 10}};
 
+int32_t sight_tolerance_mm(const sight_t *sight, uint32_t distance_mm)
+{
+    unsigned tier = (distance_mm > 15000) + (distance_mm > 30000);
+    return TOLERANCES[tier].position_mm * SLACKS[sight->overload][tier];
+}
+
 static uint32_t next_version(subject_t *subject)
 {
     if (++subject->version == VERSION_STALE) subject->version = VERSION_NONE + 1;

@@ -32,6 +32,18 @@ static void print_rules(const world_t *world)
            plural(world->zones.count));
 }
 
+static void print_combat(const combat_rules_t *rules)
+{
+    if (combat_rules_are_empty(rules)) return;
+    printf("  combat    attributes:");
+    for (uint32_t i = 0; i < rules->attribute_count; i++)
+        printf("%s %s", i ? "," : "", rules->attributes[i].name);
+    printf("%s; abilities:", rules->attribute_count ? "" : " none");
+    for (uint32_t i = 0; i < rules->ability_count; i++)
+        printf("%s %s", i ? "," : "", rules->abilities[i].name);
+    printf("%s\n", rules->ability_count ? "" : " none");
+}
+
 static void print_ground(const map_t *map)
 {
     terrain_t terrain = map_terrain(map);
@@ -69,6 +81,7 @@ static void print_world(const char *path, const world_t *world)
            world->rules.map_count, plural(world->rules.map_count), world->region_count,
            plural(world->region_count), world->hash);
     print_rules(world);
+    print_combat(&world->rules.combat);
     for (uint32_t i = 0; i < world->rules.map_count; i++) print_map(world, i);
 }
 

@@ -2,6 +2,56 @@
 # generate.py draws the images and the grid; `roam check world.yaml --draw map.png` shows it all.
 name: demo
 
+attributes:
+  - {name: health, max: 100, regen: 2, seen_by: everyone}
+  - {name: mana, max: 100, regen: 10}
+  - {name: speed, max: 3}  # multiplies walking and running; it starts at 1
+
+abilities:
+  - name: zap
+    kind: ray
+    cost: {mana: 4}
+    cooldown: 0.3
+    range: 45
+    target: {damage: 8}
+  - name: frost
+    kind: ray
+    cost: {mana: 20}
+    cooldown: 3
+    wind_up: 0.3
+    range: 30
+    target:
+      damage: 5
+      modifiers: [{attribute: speed, multiply: 0.5, time: 2}]
+  - name: fireball
+    kind: projectile
+    cost: {mana: 30}
+    cooldown: 2
+    wind_up: 0.4
+    range: 45
+    speed: 24
+    gravity: 6
+    blast_radius: 3
+    target: {damage: 30, push: 7, lift: 3}
+  - name: sprint
+    kind: self
+    cost: {mana: 15}
+    cooldown: 6
+    self:
+      modifiers: [{attribute: speed, multiply: 1.6, time: 3}]
+  - name: dash
+    kind: self
+    cost: {mana: 10}
+    cooldown: 2
+    self: {push: 12}
+  - name: heal
+    kind: self
+    cost: {mana: 40}
+    cooldown: 8
+    wind_up: 1
+    self:
+      change: {health: 35}
+
 maps:
   - name: valley
     size: [512, 512]

@@ -1,0 +1,173 @@
+#include "client/core/feed.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/core/client.h"
+#include "wire/body.h"
+#include "wire/pacing.h"
+
+enum {
+    SEEN_PERIOD_US = 15 * US_PER_S, // Longer than a space repeats an event for.
+    SEEN_MAX = 1 << 14,
+};
+
+void feed_free(feed_t *feed)
+{
+    free(feed->waiting.items);
+    free(feed->raised.items);
+    idmap_free(&feed->seen[0]);
+    idmap_free(&feed->seen[1]);
+}
+
+void feed_begin_update(feed_t *feed)
+{
+    size_t done = (size_t)max_u64(feed->read_count, feed->update_count);
+    if (done == 0) return;
+    feed->raised.count -= done;
+    memmove(feed->raised.items, feed->raised.items + done,
+            feed->raised.count * sizeof *feed->raised.items);
+    feed->read_count = feed->update_count = 0;
+}
+
+void feed_raise(roam_client_t *client, roam_combat_event_t event, name_id_t id)
+{
+    const rules_t *rules = atlas_rules(&client->atlas);
+    const ability_t *ability = rules ? ability_find(&rules->combat, id) : NULL;
+    event.ability = ability ? (int32_t)(ability - rules->combat.abilities) : ROAM_NONE;
+    if (client->feed.raised.count < FEED_EVENTS_MAX)
+        *ARRAY_ADD(client->feed.raised) = event;
+    else
+        client->events.dropped++;
+}
+
+static void hold(roam_client_t *client, waiting_event_t waiting)
+{
+    if (client->feed.waiting.count < FEED_EVENTS_MAX)
+        *ARRAY_ADD(client->feed.waiting) = waiting;
+    else
+        feed_raise(client, waiting.event, waiting.ability);
+}
+
+void feed_raise_own(roam_client_t *client, roam_combat_event_t event, name_id_t ability,
+                    int64_t due_us)
+{
+    if (due_us <= client->now_us)
+        feed_raise(client, event, ability);
+    else
+        hold(client, (waiting_event_t){event, ability, true, due_us});
+}
+
+void feed_drop_own(feed_t *feed, uint32_t key)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < feed->waiting.count; i++)
+        if (!feed->waiting.items[i].is_own || feed->waiting.items[i].event.key != key)
+            feed->waiting.items[kept++] = feed->waiting.items[i];
+    feed->waiting.count = kept;
+}
+
+void feed_hasten_own(roam_client_t *client, uint32_t key)
+{
+    for (size_t i = 0; i < client->feed.waiting.count; i++) {
+        const waiting_event_t *waiting = &client->feed.waiting.items[i];
+        if (waiting->is_own && waiting->event.key == key)
+            feed_raise(client, waiting->event, waiting->ability);
+    }
+    feed_drop_own(&client->feed, key);
+}
+
+// Returns whether it was due.
+static bool raise_if_due(roam_client_t *client, const scene_t *scene, waiting_event_t waiting)
+{
+    roam_combat_event_t *event = &waiting.event;
+    uint64_t subject = event->type >= ROAM_COMBAT_HIT && event->target ? event->target : event->source;
+    // The own player is drawn in the present, so what happens to it waits for nothing.
+    int64_t now_us = waiting.is_own ? client->now_us
+                     : subject == client->player.entity && event->type != ROAM_COMBAT_IMPACT
+                         ? waiting.due_us
+                         : others_time_us(&client->others, scene, subject);
+    if (now_us < waiting.due_us) return false;
+    // An observer who hears late has less of the wind-up left to show.
+    if (event->type == ROAM_COMBAT_WIND_UP)
+        event->duration = fmax(event->duration - seconds(now_us - waiting.due_us), 0);
+    feed_raise(client, *event, waiting.ability);
+    return true;
+}
+
+void feed_end_update(roam_client_t *client)
+{
+    feed_t *feed = &client->feed;
+    if (feed->waiting.count) {
+        scene_t scene = client_scene(client);
+        size_t kept = 0;
+        for (size_t i = 0; i < feed->waiting.count; i++)
+            if (!raise_if_due(client, &scene, feed->waiting.items[i]))
+                feed->waiting.items[kept++] = feed->waiting.items[i];
+        feed->waiting.count = kept;
+    }
+    feed->update_count = feed->raised.count;
+}
+
+static bool is_new(feed_t *feed, uint32_t id, int64_t now_us)
+{
+    uint64_t key = (uint64_t)id + 1;
+    if (idmap_get(&feed->seen[0], key) || idmap_get(&feed->seen[1], key)) return false;
+    if (now_us - feed->seen_since_us > SEEN_PERIOD_US || feed->seen[0].count == SEEN_MAX) {
+        idmap_free(&feed->seen[1]);
+        feed->seen[1] = feed->seen[0];
+        feed->seen[0] = (idmap_t){0};
+        feed->seen_since_us = now_us;
+    }
+    idmap_put(&feed->seen[0], key, feed);
+    return true;
+}
+
+static void take_event(roam_client_t *client, const Roam__CombatEvent *message)
+{
+    static const uint32_t types[] = {
+        [ROAM__COMBAT_EVENT__TYPE__WIND_UP] = ROAM_COMBAT_WIND_UP,
+        [ROAM__COMBAT_EVENT__TYPE__FIRE] = ROAM_COMBAT_FIRE,
+        [ROAM__COMBAT_EVENT__TYPE__IMPACT] = ROAM_COMBAT_IMPACT,
+        [ROAM__COMBAT_EVENT__TYPE__HIT] = ROAM_COMBAT_HIT,
+        [ROAM__COMBAT_EVENT__TYPE__DEATH] = ROAM_COMBAT_DEATH,
+        [ROAM__COMBAT_EVENT__TYPE__RESPAWN] = ROAM_COMBAT_RESPAWN,
+        [ROAM__COMBAT_EVENT__TYPE__CANCELLED] = ROAM_COMBAT_CANCELLED,
+    };
+    if (!message->type || (uint32_t)message->type >= COUNT_OF(types)) return; // A later version's.
+    uint32_t hz = (uint32_t)atlas_rules(&client->atlas)->movement.step_hz;
+    uint64_t tick = excess_u64(client->status.snapshot_tick, (uint64_t)max_i64(message->age, 0));
+    bool winds_up = message->type == ROAM__COMBAT_EVENT__TYPE__WIND_UP;
+    waiting_event_t waiting = {
+        .event = {.type = types[message->type],
+                  .source = message->source,
+                  .target = message->target,
+                  .time_us = tick_start_us(tick, hz),
+                  .origin = vec_from_mm(vector_from_message(message->origin_mm)),
+                  .point = vec_from_mm(vector_from_message(message->point_mm)),
+                  .amount = winds_up ? 0 : (double)message->amount / AMOUNT_ONE,
+                  .duration = winds_up ? (double)message->amount / hz : 0},
+        .ability = message->ability,
+        .due_us = (int64_t)tick_start_us(tick, hz),
+    };
+    if (message->projectile) waiting.event.key = flights_take_event(client, message, tick);
+    hold(client, waiting);
+    waiting.event.type = ROAM_COMBAT_IMPACT;
+    if (message->struck) hold(client, waiting);
+}
+
+void feed_take(roam_client_t *client, const Roam__Combat *combat)
+{
+    for (size_t i = 0; i < combat->n_events; i++)
+        if (is_new(&client->feed, combat->events[i]->id, client->now_us))
+            take_event(client, combat->events[i]);
+}
+
+const roam_combat_event_t *roam_client_next_combat_event(roam_client_t *client)
+{
+    feed_t *feed = &client->feed;
+    if (feed->read_count == feed->raised.count) return NULL;
+    // A copy, because the game may cast, and so add to the list, while it holds this one.
+    feed->shown = feed->raised.items[feed->read_count++];
+    return &feed->shown;
+}

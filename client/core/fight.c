@@ -1,0 +1,324 @@
+#include "client/core/fight.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/core/client.h"
+#include "wire/pacing.h"
+
+fight_t *fight_of(roam_client_t *client)
+{
+    if (!client->fight) {
+        client->fight = memory_new(1, sizeof *client->fight);
+        client->fight->base_step = client->player.predictor.steps.acked;
+    }
+    const rules_t *rules = atlas_rules(&client->atlas);
+    if (rules) fighter_conform(rules, &client->fight->base);
+    if (rules) fighter_conform(rules, &client->fight->stepped);
+    return client->fight;
+}
+
+void fight_destroy(fight_t **fight)
+{
+    if (*fight) free((*fight)->casts.items);
+    free(*fight);
+    *fight = NULL;
+}
+
+static cast_t *find_cast(const fight_t *fight, uint32_t key)
+{
+    for (size_t i = 0; i < fight->casts.count; i++)
+        if (fight->casts.items[i].key == key) return &fight->casts.items[i];
+    return NULL;
+}
+
+static void fire(const fight_t *fight, const rules_t *rules, fighter_t *fighter, step_t *step)
+{
+    const cast_t *cast = find_cast(fight, fighter->winding.key);
+    const ability_t *ability = ability_find(&rules->combat, fighter->winding.ability);
+    if (!ability) {
+        fighter_cancel(rules, fighter, NULL);
+        return;
+    }
+    fighter_fire(rules, fighter, ability);
+    uint16_t yaw = cast && cast->fired ? cast->sighting.aim.yaw : step->input.yaw;
+    vec3_t push = impact_impulse_mm_s(&ability->self, yaw);
+    step->push_mm_s = (vec3_t){step->push_mm_s.x + push.x, step->push_mm_s.y + push.y,
+                               step->push_mm_s.z + push.z};
+}
+
+static void begin_casts(const fight_t *fight, const rules_t *rules, fighter_t *fighter,
+                        uint32_t number, step_t *step)
+{
+    step->push_mm_s = (vec3_t){0};
+    for (size_t i = 0; i < fight->casts.count; i++) {
+        const cast_t *cast = &fight->casts.items[i];
+        if (cast->step != number) continue;
+        const ability_t *ability = ability_find(&rules->combat, cast->ability);
+        if (!fighter_begin(rules, fighter, ability, cast->key, cast->lead_steps) &&
+            fighter_is_due(fighter))
+            fire(fight, rules, fighter, step);
+    }
+}
+
+static void run_step(const fight_t *fight, const rules_t *rules, fighter_t *fighter, uint32_t number,
+                     step_t *step)
+{
+    begin_casts(fight, rules, fighter, number, step);
+    if (fighter_is_due(fighter)) fire(fight, rules, fighter, step);
+    step->steered = step->input;
+    step->speed_permille = fighter_steer(rules, fighter, &step->steered);
+    fighter_step(rules, fighter);
+}
+
+static uint32_t next_step(const roam_client_t *client)
+{
+    return steps_next_number(&client->player.predictor.steps);
+}
+
+fighter_t fight_now(roam_client_t *client)
+{
+    const fight_t *fight = fight_of(client);
+    fighter_t fighter = fight->stepped;
+    step_t unused = {0};
+    begin_casts(fight, atlas_rules(&client->atlas), &fighter, next_step(client), &unused);
+    return fighter;
+}
+
+void fight_preview_step(const roam_client_t *client, step_t *step)
+{
+    if (!client->fight) return;
+    const rules_t *rules = atlas_rules(&client->atlas);
+    fighter_t fighter = client->fight->stepped;
+    fighter_conform(rules, &fighter);
+    run_step(client->fight, rules, &fighter, next_step(client), step);
+}
+
+size_t fight_take_step(roam_client_t *client, step_t *step)
+{
+    if (!client->fight) return 0;
+    fight_t *fight = fight_of(client);
+    const rules_t *rules = atlas_rules(&client->atlas);
+    size_t count = 0;
+    for (size_t i = 0; i < fight->casts.count; i++) {
+        if (fight->casts.items[i].step != next_step(client)) continue;
+        sighting_write(&fight->casts.items[i], fight->casts.items[0].key - 1, true, &step->actions);
+        count++;
+    }
+    const winding_t *winding = &fight->stepped.winding;
+    cast_t *due = fighter_is_due(&fight->stepped) ? find_cast(fight, winding->key) : NULL;
+    const ability_t *ability = ability_find(&rules->combat, winding->ability);
+    if (due && ability && !due->fired) {
+        sighting_fire(client, due, ability, &step->input);
+        sighting_write(due, 0, false, &step->actions);
+        count++;
+    }
+    run_step(fight, rules, &fight->stepped, next_step(client), step);
+    return count;
+}
+
+static roam_combat_event_t event_of(const roam_client_t *client, const cast_t *cast, uint32_t type,
+                                    uint32_t cause)
+{
+    return (roam_combat_event_t){
+        .type = type,
+        .key = cast->key,
+        .cause = cause,
+        .source = client->player.entity,
+        .time_us = (uint64_t)client->clock.steady_us,
+    };
+}
+
+static void raise_rejection(roam_client_t *client, const cast_t *cast, uint32_t cause)
+{
+    fight_t *fight = client->fight;
+    fight->rejected[fight->rejected_count++ % REJECTED_KEYS_KEPT] = cast->key;
+    feed_drop_own(&client->feed, cast->key);
+    flights_drop_own(&client->flights, cast->key);
+    feed_raise(client, event_of(client, cast, ROAM_COMBAT_REJECTED, cause), cast->ability);
+}
+
+static cast_t remove_cast(fight_t *fight, cast_t *cast)
+{
+    cast_t removed = *cast;
+    size_t after = (size_t)(fight->casts.items + --fight->casts.count - cast);
+    memmove(cast, cast + 1, after * sizeof *cast);
+    return removed;
+}
+
+static bool was_rejected(const fight_t *fight, uint32_t key)
+{
+    for (size_t i = 0; i < REJECTED_KEYS_KEPT; i++)
+        if (key && fight->rejected[i] == key) return true;
+    return false;
+}
+
+// A key depends only on earlier ones, so one pass finds all that fall with it.
+static void reject(roam_client_t *client, cast_t *cast, uint32_t cause)
+{
+    fight_t *fight = client->fight;
+    cast_t removed = remove_cast(fight, cast);
+    raise_rejection(client, &removed, cause);
+    for (size_t i = 0; i < fight->casts.count;) {
+        if (!was_rejected(fight, fight->casts.items[i].depends_on)) {
+            i++;
+            continue;
+        }
+        removed = remove_cast(fight, &fight->casts.items[i]);
+        raise_rejection(client, &removed, CAUSE_DEPENDENCY);
+    }
+}
+
+static void catch_up(roam_client_t *client, cast_t *pending, const Roam__Verdict *verdict)
+{
+    fight_t *fight = client->fight;
+    cast_t cast = remove_cast(fight, pending);
+    for (size_t i = 0; i < fight->casts.count; i++)
+        if (fight->casts.items[i].depends_on == cast.key) fight->casts.items[i].depends_on = 0;
+    feed_hasten_own(client, cast.key);
+    flights_name_own(&client->flights, cast.key, verdict->projectile);
+
+    roam_combat_event_t event = event_of(client, &cast, ROAM_COMBAT_CAUGHT_UP, verdict->miss);
+    event.target = verdict->miss ? 0 : cast.sighting.target;
+    fight->shown.hits_confirmed += event.target != 0;
+    feed_raise(client, event, cast.ability);
+}
+
+static void take_verdicts(roam_client_t *client, uint32_t ack, const Roam__Combat *combat)
+{
+    fight_t *fight = client->fight;
+    for (size_t i = 0; combat && i < combat->n_verdicts; i++) {
+        const Roam__Verdict *verdict = combat->verdicts[i];
+        cast_t *cast = find_cast(fight, verdict->key);
+        if (cast && verdict->rejection)
+            reject(client, cast, verdict->rejection);
+        else if (cast)
+            catch_up(client, cast, verdict);
+    }
+    // One that has run, has no verdict and is not winding up was undone by a rollback.
+    for (size_t i = 0; i < fight->casts.count;) {
+        cast_t *cast = &fight->casts.items[i];
+        if (sequence_after(cast->step, ack) || cast->key == fight->base.winding.key)
+            i++;
+        else
+            reject(client, cast, CAUSE_LOST);
+    }
+}
+
+static bool moves_alike(const step_t *a, const step_t *b)
+{
+    return a->speed_permille == b->speed_permille && vec3_equal(a->push_mm_s, b->push_mm_s) &&
+           a->steered.buttons == b->steered.buttons && a->steered.strafe == b->steered.strafe &&
+           a->steered.forward == b->steered.forward;
+}
+
+static void replay(roam_client_t *client)
+{
+    fight_t *fight = client->fight;
+    predictor_t *predictor = &client->player.predictor;
+    fight->stepped = fight->base;
+    for (size_t i = 0; i < predictor->steps.kept.count; i++) {
+        uint32_t number = predictor->steps.first + (uint32_t)i;
+        if (!sequence_after(number, fight->base_step)) continue;
+        step_t *step = &predictor->steps.kept.items[i], before = *step;
+        run_step(fight, atlas_rules(&client->atlas), &fight->stepped, number, step);
+        predictor->stale |= !moves_alike(step, &before);
+    }
+}
+
+bool fight_take_snapshot(roam_client_t *client, uint32_t ack, const Roam__Combat *combat)
+{
+    const rules_t *rules = atlas_rules(&client->atlas);
+    bool has_fighter = combat && combat->fighter.len;
+    if (!client->fight && !has_fighter) return true;
+    fight_t *fight = fight_of(client);
+
+    if (!has_fighter && !combat_rules_are_empty(&rules->combat)) {
+        step_t unused = {0};
+        if (ack - fight->base_step > 2 * UNACKNOWLEDGED_INPUTS_MAX) fight->base_step = ack;
+        while (fight->base_step != ack)
+            run_step(fight, rules, &fight->base, ++fight->base_step, &unused);
+        return true;
+    }
+    fight->base = (fighter_t){0};
+    if (has_fighter && !fighter_decode(&fight->base, bytes_of_field(combat->fighter))) return false;
+    fighter_conform(rules, &fight->base);
+    fight->base_step = ack;
+    take_verdicts(client, ack, combat);
+    replay(client);
+    return true;
+}
+
+void fight_abandon(roam_client_t *client)
+{
+    fight_t *fight = client->fight;
+    while (fight && fight->casts.count) reject(client, fight->casts.items, CAUSE_LOST);
+    if (fight) fight->stepped = fight->base;
+}
+
+// The steps between now and the moment at which the server runs the next one.
+static uint32_t lead_steps(const roam_client_t *client)
+{
+    const pacer_t *pacer = &client->player.pacer;
+    if (!pacer->running) return 0;
+    int64_t lead_us = (int64_t)tick_start_us(pacer->next_tick, pacer->step_hz) -
+                      clock_server_us(&client->clock, client->now_us);
+    return (uint32_t)((clamp_i64(lead_us, 0, US_PER_S) * pacer->step_hz + US_PER_S / 2) / US_PER_S);
+}
+
+static cast_cause_t refusal_of(roam_client_t *client, const cast_t *cast, const ability_t *ability)
+{
+    const fight_t *fight = client->fight;
+    if (!client->player.announced || client->session.leaving || !atlas_map(&client->atlas) ||
+        client->session.phase == PHASE_CLOSED)
+        return CAUSE_LOST;
+    if (was_rejected(fight, cast->depends_on) || cast->depends_on >= cast->key)
+        return CAUSE_DEPENDENCY;
+    size_t count = fight->casts.count;
+    if (count == KEYS_PENDING_MAX ||
+        (count >= CASTS_PER_STEP_MAX && fight->casts.items[count - CASTS_PER_STEP_MAX].step == cast->step))
+        return CAUSE_LIMIT;
+    fighter_t fighter = fight_now(client);
+    return fighter_can_cast(atlas_rules(&client->atlas), &fighter, ability);
+}
+
+uint32_t roam_client_cast(roam_client_t *client, const roam_cast_t *wish)
+{
+    fight_t *fight = fight_of(client);
+    const rules_t *rules = atlas_rules(&client->atlas);
+    const ability_t *ability = rules && (uint32_t)wish->ability < rules->combat.ability_count
+                                   ? &rules->combat.abilities[wish->ability]
+                                   : NULL;
+    cast_t cast = {
+        .key = ++fight->last_key,
+        .depends_on = wish->depends_on,
+        .ability = ability ? ability->id : 0,
+        .step = next_step(client),
+        .release_us = client->now_us,
+        .has_point = (wish->flags & ROAM_CAST_AT) && vec_is_finite(wish->point),
+    };
+    cast_cause_t cause = refusal_of(client, &cast, ability);
+    if (cause || !ability) {
+        raise_rejection(client, &cast, cause);
+        return cast.key;
+    }
+    if (cast.has_point) cast.point_mm = vec_to_mm(wish->point);
+    if (!find_cast(fight, cast.depends_on)) cast.depends_on = 0;
+
+    if (ability->wind_up_ms) {
+        cast.lead_steps = lead_steps(client);
+        int64_t wind_up_us = (int64_t)steps_in_ms(rules, ability->wind_up_ms) * US_PER_S /
+                             rules->movement.step_hz;
+        cast.release_us += wind_up_us;
+        roam_combat_event_t event = event_of(client, &cast, ROAM_COMBAT_WIND_UP, CAUSE_NONE);
+        event.duration = seconds(wind_up_us);
+        event.point = vec_from_mm(
+            body_eye_mm(&rules->movement, client->player.predictor.body.position_mm));
+        feed_raise(client, event, cast.ability);
+    } else {
+        move_input_t input = input_quantize(&client->player.controls.current);
+        sighting_fire(client, &cast, ability, &input);
+    }
+    *ARRAY_ADD(fight->casts) = cast;
+    return cast.key;
+}

@@ -1,0 +1,217 @@
+// A client never draws the exact past. It has rounded tracks at one tick in a few, and either joins
+// them up or carries them forward. So the space works out the box around every position that those
+// ways of drawing give for the claimed time. For a target that moves steadily the box is a point;
+// it opens only around a turn, by as much as honest clients differ there.
+#include "space/combat/trails.h"
+
+#include <stdlib.h>
+
+#include "space/combat/combat.h"
+
+enum {
+    // Beyond the rewind: for shots that the cluster delayed, and samples before the one claimed.
+    SPARE_MS = 1000,
+    COAST_TICKS_MAX = 3, // As for the poses of late ghosts.
+    // A track's velocity is rounded, and is renewed only when its position has drifted.
+    VELOCITY_SLACK_MM_S = 400,
+};
+
+typedef struct {
+    vec3_t position_mm, velocity_mm_s;
+} moment_t;
+
+struct trail {
+    uint64_t entity;
+    uint64_t first_tick, last_tick; // It has neither died nor teleported between them.
+    uint32_t map, length;
+    uint8_t teleports;
+    moment_t moments[]; // A ring, by tick.
+};
+
+typedef struct {
+    int64_t low[3], high[3];
+} box_t;
+
+void trails_free(trails_t *trails)
+{
+    for (size_t i = 0; i < trails->all.count; i++) free(trails->all.items[i]);
+    free(trails->all.items);
+    idmap_free(&trails->by_entity);
+    *trails = (trails_t){0};
+}
+
+static vec3_t carried(vec3_t position_mm, vec3_t velocity_mm_s, int64_t time_us)
+{
+    return (vec3_t){(int32_t)(position_mm.x + velocity_mm_s.x * time_us / US_PER_S),
+                    (int32_t)(position_mm.y + velocity_mm_s.y * time_us / US_PER_S),
+                    (int32_t)(position_mm.z + velocity_mm_s.z * time_us / US_PER_S)};
+}
+
+static moment_t shown_moment(const scene_t *scene, const entity_t *entity)
+{
+    moment_t moment = {entity->pose.position_mm, entity->pose.velocity_mm_s};
+    if (entity->authority || entity->pose_tick >= scene->tick) return moment;
+    uint64_t late = scene->tick - entity->pose_tick;
+    int64_t late_us =
+        (int64_t)min_u64(late, COAST_TICKS_MAX) * US_PER_S / scene->world->rules.movement.step_hz;
+    moment.position_mm = carried(moment.position_mm, moment.velocity_mm_s, late_us);
+    if (late > COAST_TICKS_MAX) moment.velocity_mm_s = (vec3_t){0};
+    return moment;
+}
+
+static void record(trails_t *trails, const scene_t *scene, const entity_t *entity, uint32_t length)
+{
+    trail_t *trail = idmap_get(&trails->by_entity, entity->id);
+    bool is_new = !trail;
+    if (is_new) {
+        trail = memory_new(1, sizeof *trail + length * sizeof(moment_t));
+        *trail = (trail_t){.entity = entity->id, .length = length};
+        idmap_put(&trails->by_entity, entity->id, trail);
+        *ARRAY_ADD(trails->all) = trail;
+    }
+    if (is_new || trail->map != entity->map || trail->teleports != entity->pose.teleports ||
+        scene->tick - trail->last_tick > trail->length) {
+        trail->map = entity->map;
+        trail->teleports = entity->pose.teleports;
+        trail->first_tick = scene->tick;
+        trail->last_tick = scene->tick - 1;
+    }
+    moment_t moment = shown_moment(scene, entity);
+    while (trail->last_tick < scene->tick)
+        trail->moments[++trail->last_tick % trail->length] = moment;
+}
+
+void trails_record(trails_t *trails, const scene_t *scene)
+{
+    uint32_t length =
+        (uint32_t)scene_ticks(scene, (uint64_t)scene->world->rules.combat.rewind_max_ms + SPARE_MS);
+    for (size_t i = 0; i < scene->all.count; i++)
+        if (combat_is_hittable(scene->all.items[i]))
+            record(trails, scene, scene->all.items[i], length);
+
+    // A trail ends with a death, so none reaches back into an earlier life.
+    for (size_t i = trails->all.count; i-- > 0;) {
+        trail_t *trail = trails->all.items[i];
+        if (trail->last_tick == scene->tick) continue;
+        idmap_remove(&trails->by_entity, trail->entity);
+        free(trail);
+        ARRAY_REMOVE(trails->all, i);
+    }
+}
+
+static uint64_t oldest_tick(const trail_t *trail)
+{
+    return max_u64(trail->first_tick, excess_u64(trail->last_tick + 1, trail->length));
+}
+
+static const moment_t *moment_at(const trail_t *trail, uint64_t tick)
+{
+    return &trail->moments[min_u64(max_u64(tick, oldest_tick(trail)), trail->last_tick) %
+                           trail->length];
+}
+
+static void box_add(box_t *box, vec3_t point)
+{
+    const int32_t axes[] = {point.x, point.y, point.z};
+    for (size_t i = 0; i < 3; i++) {
+        box->low[i] = min_i64(box->low[i], axes[i]);
+        box->high[i] = max_i64(box->high[i], axes[i]);
+    }
+}
+
+static bool box_is_near(const box_t *box, vec3_t point, int64_t distance_mm)
+{
+    const int32_t axes[] = {point.x, point.y, point.z};
+    int64_t distance2 = 0;
+    for (size_t i = 0; i < 3; i++) {
+        int64_t outside = llabs(axes[i] - clamp_i64(axes[i], box->low[i], box->high[i]));
+        if (outside > distance_mm) return false;
+        distance2 += outside * outside;
+    }
+    return distance2 <= distance_mm * distance_mm;
+}
+
+static vec3_t between(const trail_t *trail, uint32_t hz, uint64_t from_tick, uint64_t to_tick,
+                      uint64_t time_us)
+{
+    vec3_t a = moment_at(trail, from_tick)->position_mm, b = moment_at(trail, to_tick)->position_mm;
+    int64_t part = (int64_t)(time_us - tick_start_us(from_tick, hz));
+    int64_t whole = (int64_t)(tick_start_us(to_tick, hz) - tick_start_us(from_tick, hz));
+    return (vec3_t){(int32_t)(a.x + ((int64_t)b.x - a.x) * part / whole),
+                    (int32_t)(a.y + ((int64_t)b.y - a.y) * part / whole),
+                    (int32_t)(a.z + ((int64_t)b.z - a.z) * part / whole)};
+}
+
+// The path itself, and the straight line between the snapshots on either side, whichever those are.
+static void add_interpolations(box_t *box, const trail_t *trail, const rules_t *rules,
+                               uint64_t time_us)
+{
+    uint32_t hz = (uint32_t)rules->movement.step_hz, period = hz / (uint32_t)rules->snapshot_hz;
+    uint64_t tick = tick_at(time_us, hz);
+    box_add(box, between(trail, hz, tick, tick + 1, time_us));
+    for (uint64_t from = excess_u64(tick + 1, period); from <= tick; from++)
+        box_add(box, between(trail, hz, from, from + period, time_us));
+}
+
+// The sample at `tick`, carried on at each velocity that its track can have had, with and without
+// the acceleration of that moment.
+static void add_guesses(box_t *box, const trail_t *trail, const rules_t *rules, uint64_t tick,
+                        int64_t time_us)
+{
+    int64_t hz = rules->movement.step_hz;
+    vec3_t from_mm = moment_at(trail, tick)->position_mm;
+    for (uint64_t back = 0; back <= (uint64_t)(hz / rules->snapshot_hz); back++) {
+        vec3_t now = moment_at(trail, excess_u64(tick, back))->velocity_mm_s;
+        vec3_t before = moment_at(trail, excess_u64(tick, back + 1))->velocity_mm_s;
+        vec3_t gain = {now.x - before.x, now.y - before.y, now.z - before.z};
+        vec3_t mean = carried(now, gain, hz * time_us / 2);
+        box_add(box, carried(from_mm, now, time_us));
+        box_add(box, carried(from_mm, mean, time_us));
+    }
+}
+
+static void add_reckonings(box_t *box, const trail_t *trail, const rules_t *rules,
+                           const drawing_t *drawing)
+{
+    uint32_t hz = (uint32_t)rules->movement.step_hz, period = hz / (uint32_t)rules->snapshot_hz;
+    add_guesses(box, trail, rules, drawing->sample_tick, drawing->carried_us);
+    for (uint64_t older = 1; drawing->blending && older <= 2; older++) {
+        uint64_t tick = excess_u64(drawing->sample_tick, older * period);
+        add_guesses(box, trail, rules, tick, drawing->carried_us);
+        add_guesses(box, trail, rules, tick, (int64_t)(drawing->time_us - tick_start_us(tick, hz)));
+    }
+    // A guess ends on the floor, and a track may climb with the slope that it was on.
+    vec3_t from_mm = moment_at(trail, drawing->sample_tick)->position_mm;
+    int64_t climb_mm =
+        llabs(from_mm.y -
+              moment_at(trail, excess_u64(drawing->sample_tick, period))->position_mm.y) *
+        drawing->carried_us * rules->snapshot_hz / US_PER_S;
+    box->low[1] = min_i64(box->low[1], from_mm.y - climb_mm);
+    box->high[1] = max_i64(box->high[1], from_mm.y + climb_mm);
+}
+
+cast_cause_t trails_check(const trails_t *trails, const scene_t *scene, const entity_t *target,
+                          const drawing_t *drawing, vec3_t position_mm, int32_t tolerance_mm)
+{
+    const rules_t *rules = &scene->world->rules;
+    uint32_t hz = (uint32_t)rules->movement.step_hz;
+    const trail_t *trail = idmap_get(&trails->by_entity, target->id);
+    uint64_t tick = drawing->sample_tick ? drawing->sample_tick : tick_at(drawing->time_us, hz);
+    if (!trail || tick < trail->first_tick || trail->teleports != target->pose.teleports)
+        return CAUSE_TARGET_GONE;
+    if (tick < oldest_tick(trail)) return CAUSE_TOO_OLD;
+    if (tick > scene->tick ||
+        drawing->carried_us > excess_u64(drawing->time_us, tick_start_us(tick, hz)) ||
+        drawing->time_us < tick_start_us(tick, hz))
+        return CAUSE_NOT_THERE;
+
+    box_t box = {{INT64_MAX, INT64_MAX, INT64_MAX}, {INT64_MIN, INT64_MIN, INT64_MIN}};
+    int64_t slack_mm = tolerance_mm;
+    if (drawing->sample_tick) {
+        add_reckonings(&box, trail, rules, drawing);
+        slack_mm += (int64_t)VELOCITY_SLACK_MM_S * drawing->carried_us / US_PER_S;
+    } else {
+        add_interpolations(&box, trail, rules, drawing->time_us);
+    }
+    return box_is_near(&box, position_mm, slack_mm) ? CAUSE_NONE : CAUSE_NOT_THERE;
+}
