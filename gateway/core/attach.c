@@ -184,6 +184,10 @@ void attach_take_update(sessions_t *sessions, peer_t *space, const Roam__Update 
         take_current_update(sessions, session, space, update);
     } else {
         figures_count_refusal(&sessions->member.figures, "stale_epoch");
+        // The link is behind, and the answer to the attach is further back in it. Attaching again
+        // would only put the answer off.
+        if (!session->confirmed && session->space == space->id)
+            session->heard_us = sessions->member.awake_us;
         if (session->confirmed) send_drop(sessions, space, session->entity, session->epoch, false);
     }
 }
