@@ -144,6 +144,8 @@ void world_spawn(const world_t *world, random_t *random, uint32_t *map, vec3_t *
 // Picks an open place in one area. False if many tries found none.
 bool world_pick_place(const world_t *world, const spawn_t *spawn, random_t *random,
                       vec3_t *position_mm);
+// The same for an area that has passed world_check_spawn(), where it cannot fail.
+vec3_t world_place_in(const world_t *world, const spawn_t *spawn, random_t *random);
 // Gives a position its height, if that is WORLD_ON_GROUND or up to a metre inside a floor. False
 // if it is off the map or in a wall.
 bool world_find_footing(const world_t *world, uint32_t map, vec3_t *position_mm);

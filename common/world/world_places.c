@@ -5,7 +5,7 @@
 
 enum { LIFT_MAX_MM = 1000, PICK_TRIES = 1000 };
 
-// world_check_spawn() proves that this seed finds a place, so world_spawn() can fall back on it.
+// world_check_spawn() proves that this seed finds a place, so world_place_in() can fall back on it.
 static const random_t proven_seed = {1};
 
 bool world_position_is_valid(const world_t *world, uint32_t map, vec3_t position_mm)
@@ -52,16 +52,22 @@ bool world_pick_place(const world_t *world, const spawn_t *spawn, random_t *rand
     return false;
 }
 
+vec3_t world_place_in(const world_t *world, const spawn_t *spawn, random_t *random)
+{
+    random_t fallback = proven_seed;
+    vec3_t position_mm = {0};
+    bool found = world_pick_place(world, spawn, random, &position_mm) ||
+                 world_pick_place(world, spawn, &fallback, &position_mm);
+    assert(found);
+    (void)found;
+    return position_mm;
+}
+
 void world_spawn(const world_t *world, random_t *random, uint32_t *map, vec3_t *position_mm)
 {
     spawn_t spawn = {0, world->rules.maps[0].bounds, WORLD_ON_GROUND};
     if (world->spawns.count) spawn = world->spawns.items[random_next(random) % world->spawns.count];
-
-    random_t fallback = proven_seed;
-    bool found = world_pick_place(world, &spawn, random, position_mm) ||
-                 world_pick_place(world, &spawn, &fallback, position_mm);
-    assert(found);
-    (void)found;
+    *position_mm = world_place_in(world, &spawn, random);
     *map = spawn.map;
 }
 

@@ -24,11 +24,6 @@ static bool exchanges_effects(const entity_t *entity)
            (entity->authority && entity->authority->hold == HOLD_REMOVED);
 }
 
-static uint64_t want_next_record(authority_t *authority)
-{
-    return authority->effects.wanted_version = authority->version + 1;
-}
-
 static void add_sent(effects_t *effects, uint64_t target, uint64_t sequence, uint32_t kind,
                      bytes_t payload, uint64_t version)
 {
@@ -48,7 +43,7 @@ bool effects_send(scene_t *scene, entity_t *sender, uint64_t target, feature_id_
     // From the clock, so that a sender that went back to a checkpoint uses no number twice.
     effects->sequence = max_u64(effects->sequence + 1, member_cluster_time_us(scene->member));
     add_sent(effects, target, effects->sequence, kind, payload,
-             want_next_record(sender->authority));
+             effects_want_record(sender->authority));
     return true;
 }
 
@@ -114,8 +109,8 @@ void effects_take(scene_t *scene, node_id_t from, const Roam__Effect *effect)
         return;
     }
     if (!mark) mark = ARRAY_ADD(effects->taken);
-    *mark = (taken_effect_t){effect->sender, effect->sequence, want_next_record(target->authority),
-                             from};
+    *mark = (taken_effect_t){effect->sender, effect->sequence,
+                             effects_want_record(target->authority), from};
     ++*scene_figure(scene, "effects_total");
     const feature_t *feature = effect->kind < FEATURE_COUNT ? &scene->features[effect->kind] : NULL;
     if (feature && feature->affect && entity_is_active(target))

@@ -19,6 +19,12 @@ enum {
 bool effects_send(scene_t *scene, entity_t *sender, uint64_t target, feature_id_t kind,
                   bytes_t payload);
 
+// Has the next record written and backed up soon. Returns its version.
+static inline uint64_t effects_want_record(authority_t *authority)
+{
+    return authority->effects.wanted_version = authority->version + 1;
+}
+
 // Whether effects are waiting for a record that has not been written yet.
 static inline bool effects_need_record(const authority_t *authority)
 {

@@ -44,3 +44,7 @@ void directory_model_push_message(directory_model_t *model, const Roam__Delivery
 size_t directory_model_unacknowledged(const directory_model_t *model);
 // What the backend can read: Letters, each after a varint size.
 bytes_t directory_model_letters(const directory_model_t *model);
+
+uint64_t directory_model_incarnation(const directory_model_t *model);
+// Whether, at its last request, it was not settling and every NPC's holder had a lease.
+bool directory_model_is_in_step(directory_model_t *model);

@@ -231,3 +231,16 @@ Roam__HerdReply *model_serve_herd(directory_model_t *model, const Roam__Herd *he
     free(call.found.items);
     return reply;
 }
+
+uint64_t directory_model_incarnation(const directory_model_t *model)
+{
+    return model->cluster.incarnation;
+}
+
+bool directory_model_is_in_step(directory_model_t *model)
+{
+    for (size_t i = 0; i < model->npcs.count; i++)
+        if (model->npcs.items[i].holder && !model_is_alive(model, model->npcs.items[i].holder))
+            return false;
+    return !model_is_settling(model);
+}
