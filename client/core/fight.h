@@ -70,5 +70,7 @@ void fight_abandon(roam_client_t *client);
 // Aims, tests a ray against what is drawn, and raises the predicted events.
 void sighting_fire(roam_client_t *client, cast_t *cast, const ability_t *ability,
                    const move_input_t *input);
+// Notes where and how the target is drawn.
+void sighting_claim(const roam_client_t *client, const roam_entity_t *target, sighting_t *sighting);
 // Appends a framed Action: the Cast, or else its Aim.
 void sighting_write(const cast_t *cast, uint32_t settled, bool with_cast, buffer_t *actions);

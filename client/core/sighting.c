@@ -15,9 +15,9 @@ static aim_t take_aim(const roam_client_t *client, const cast_t *cast, const abi
                                                : aim_at(eye_mm, cast->point_mm);
 }
 
-static void note_target(roam_client_t *client, const scene_t *scene, const roam_entity_t *target,
-                        sighting_t *sighting)
+void sighting_claim(const roam_client_t *client, const roam_entity_t *target, sighting_t *sighting)
 {
+    const scene_t scene = client_scene(client);
     sighting->target = target->entity;
     sighting->target_mm = vec_to_mm(target->pose.position);
     sighting->time_us = target->pose_time_us;
@@ -25,9 +25,9 @@ static void note_target(roam_client_t *client, const scene_t *scene, const roam_
     if (!reckoner) return;
     int64_t age_us = (int64_t)target->pose_time_us - reckoner->sample_us;
     sighting->sample_tick =
-        tick_at((uint64_t)reckoner->sample_us, (uint32_t)scene->movement->step_hz);
+        tick_at((uint64_t)reckoner->sample_us, (uint32_t)scene.movement->step_hz);
     sighting->carried_us = (uint32_t)fmin((double)age_us, reckoner->reach_s * US_PER_S);
-    sighting->blending = seconds(scene->server_us - reckoner->blend_us) < reckoner->blend.duration_s;
+    sighting->blending = seconds(scene.server_us - reckoner->blend_us) < reckoner->blend.duration_s;
 }
 
 static void trace_ray(roam_client_t *client, sighting_t *sighting)
@@ -51,7 +51,7 @@ static void trace_ray(roam_client_t *client, sighting_t *sighting)
     bool blocked = map_raycast(scene.map, from_mm, nearest.point_mm, &hit);
     sighting->end_mm = blocked ? hit.point_mm : nearest.point_mm;
     sighting->struck = blocked || target;
-    if (target && !blocked) note_target(client, &scene, target, sighting);
+    if (target && !blocked) sighting_claim(client, target, sighting);
 }
 
 void sighting_fire(roam_client_t *client, cast_t *cast, const ability_t *ability,

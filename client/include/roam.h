@@ -113,8 +113,8 @@ typedef struct {
 } roam_input_t;
 
 // Called from within an update before each step, to script inputs exactly. `input` arrives as the
-// frame's and may be changed. Return 0 to take no step for now. It may read the client, but must
-// not update or destroy it.
+// frame's and may be changed. Return 0 to take no step for now. It may read the client and cast,
+// but must not update or destroy it.
 typedef int (*roam_step_fn)(void *user, uint32_t number, uint64_t tick, roam_input_t *input);
 
 // Configuration ------------------------------------------------------------------------------

@@ -42,7 +42,7 @@ static roam_report_t move_itself(const bot_t *bot, const move_input_t *move)
 {
     body_t body = bot->body;
     movement_step(&bot->swarm->grounds.rules.movement, bot->gait.ground->map, &body, move,
-                  SPEED_NORMAL_PERMILLE);
+                  (uint32_t)lrint(roam_client_fighter(bot->client)->speed * SPEED_NORMAL_PERMILLE));
     return (roam_report_t){
         .position = to_metres(body.position_mm),
         .velocity = to_metres(body.velocity_mm_s),
@@ -270,6 +270,9 @@ void bot_update(bot_t *bot, uint64_t now_us)
         checker_snapshot(bot->swarm->checker, bot->index, tick, player->acked_number,
                          figures->in_view);
     bool handed_over = take_events(bot, now_us);
+    if (bot->swarm->options.fight) brawl_count_events(bot);
+    if (bot->swarm->options.fight && bot->inside && !bot->swarm->leaving)
+        brawl_advance(bot, now_us);
     bot->snapshots = figures->snapshots;
     bot->snapshot_tick = tick;
     if (!has_news || !bot->inside) return;

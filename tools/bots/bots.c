@@ -20,6 +20,7 @@ static void add_settings(command_line_t *line, swarm_options_t *options)
         {"seconds", "S", "How long to run; 0 is until a signal", .number = &options->seconds},
         {"workload", WORKLOAD_NAMES, "Long routes, sudden turns, all in a 35 m square, or standing",
          .choice = &options->workload},
+        {"fight", NULL, "Use the world's abilities on each other", .flag = &options->fight},
         {"json", NULL, "Print the results as one JSON object", .flag = &options->json},
         {"quiet", NULL, "Print no progress", .flag = &options->quiet},
         {"rtt-ms", "N", "Delay to add to each round trip", .number = &options->rtt_ms, .max = 5000},

@@ -131,6 +131,16 @@ static void put_measures(json_t *results, const swarm_t *swarm)
                          swarm->ended_us - measures->since_us));
 }
 
+static void put_brawls(json_t *results, const brawls_t *brawls)
+{
+    put_count(results, "casts", brawls->casts);
+    put_count(results, "casts_rejected", brawls->rejected);
+    put_count(results, "hits_seen", brawls->hits_seen);
+    put_count(results, "hits_confirmed", brawls->hits_confirmed);
+    put_count(results, "hits_too_late", brawls->hits_too_late);
+    put_count(results, "deaths", brawls->deaths);
+}
+
 static void print_table(json_t *results)
 {
     for (void *at = json_object_iter(results); at; at = json_object_iter_next(results, at)) {
@@ -170,6 +180,7 @@ bool report_results(swarm_t *swarm)
     json_t *results = json_object();
     put_sessions(results, swarm, &sum);
     put_measures(results, swarm);
+    put_brawls(results, &swarm->brawls);
     put_findings(results, findings);
     if (!swarm->options.json) print_table(results);
     fflush(stdout);

@@ -11,7 +11,7 @@ typedef struct {
     uint32_t rtt_ms, jitter_ms;
     double loss_percent;
     uint32_t inspected, view_cap;
-    bool json, quiet, no_batch, strict, tls;
+    bool json, quiet, no_batch, strict, tls, fight;
     const char *tls_ca_file, *token_key, *audience;
     token_keys_t keys;
 } swarm_options_t;
@@ -30,6 +30,7 @@ typedef struct {
     footing_t footing;
     body_t body;   // After the input of `footing`.
     bool reported; // It moves itself.
+    uint64_t next_cast_us;
 
     uint64_t snapshots, snapshot_us, snapshot_tick, bytes_down, bytes_up; // As last counted.
     uint32_t link_number;
@@ -44,6 +45,12 @@ typedef struct {
     tally_t gap_ms, handover_gap_ms;
     tally_t lateness_ms; // Of this program's own updates.
 } measures_t;
+
+// A hit counts as seen once the server has answered for it.
+typedef struct {
+    uint64_t casts, rejected, deaths;
+    uint64_t hits_seen, hits_confirmed, hits_too_late;
+} brawls_t;
 
 struct swarm {
     swarm_options_t options;
@@ -63,6 +70,7 @@ struct swarm {
     tally_t login_ms;
     uint64_t last_login_us;
     measures_t measures;
+    brawls_t brawls;
     failure_t trouble; // The latest reason for a lost or refused connection.
 };
 
@@ -74,3 +82,6 @@ uint64_t swarm_cpu_us(void);
 
 bool bot_launch(bot_t *bot, uint64_t now_us, failure_t *failure);
 void bot_update(bot_t *bot, uint64_t now_us);
+
+void brawl_advance(bot_t *bot, uint64_t now_us);
+void brawl_count_events(bot_t *bot);
