@@ -1,0 +1,66 @@
+// Plain Lua values as bytes: nil, booleans, numbers, strings, entities, and tables of those.
+// Stored records hold these, so tags can be added but never changed.
+//
+// A value is a tag byte and then: for an integer a zigzag varint; for a float or an entity eight
+// bytes; for a string a varint size and its bytes; for a list its items and VALUE_END; for any
+// other table its keys and values in turn and VALUE_END. A list is a table whose keys are 1 to n.
+#pragma once
+
+#include <assert.h>
+#include <lua.h>
+
+#include "base/bytes.h"
+#include "base/failure.h"
+
+enum { VALUE_DEPTH_MAX = 16 };
+
+typedef enum {
+    VALUE_NIL,
+    VALUE_FALSE,
+    VALUE_TRUE,
+    VALUE_INTEGER,
+    VALUE_FLOAT,
+    VALUE_STRING,
+    VALUE_ENTITY,
+    VALUE_LIST,
+    VALUE_TABLE,
+    VALUE_END,
+} value_tag_t;
+
+// An entity is a light userdata that holds its id: it costs no memory, and serves as a table's key.
+static_assert(sizeof(void *) >= sizeof(uint64_t), "a pointer must hold an entity's id");
+
+static inline void value_push_entity(lua_State *lua, uint64_t id)
+{
+    if (id)
+        lua_pushlightuserdata(lua, (void *)(uintptr_t)id); // NOLINT(performance-no-int-to-ptr)
+    else
+        lua_pushnil(lua);
+}
+
+// Zero if the value is no entity.
+static inline uint64_t value_to_entity(lua_State *lua, int index)
+{
+    return lua_islightuserdata(lua, index) ? (uintptr_t)lua_touserdata(lua, index) : 0;
+}
+
+// Replaces the contents of `out`. It ignores metatables, and raises no error.
+bool value_encode(lua_State *lua, int index, size_t size_max, buffer_t *out, failure_t *failure);
+// Pushes the value, or returns false for malformed bytes. It may raise a memory error.
+bool value_decode(lua_State *lua, bytes_t bytes);
+
+// Each replaces the contents of `out`. In JSON an entity is its id, and an empty table an object.
+bool value_to_json(bytes_t value, buffer_t *out, failure_t *failure);
+bool value_from_json(bytes_t text, buffer_t *out, failure_t *failure);
+
+// For the codecs.
+
+static inline void value_put_tag(buffer_t *out, value_tag_t tag)
+{
+    *buffer_extend(out, 1) = (uint8_t)tag;
+}
+
+void value_put_float(buffer_t *out, double number);
+double value_read_float(reader_t *reader);
+// VALUE_END, with `failed` set, at the end of the bytes.
+value_tag_t value_read_tag(reader_t *reader);
