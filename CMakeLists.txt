@@ -17,7 +17,7 @@ endforeach()
 
 if(ROAM_SERVER)
     foreach(folder common/nav common/load common/token common/cluster common/script common/directory common/node
-            common/http gateway space tools deploy)
+            common/http gateway space tools client/web deploy)
         roam_add_folder(${folder})
     endforeach()
 endif()

@@ -1,0 +1,83 @@
+// One frame's unlit, see-through shapes: light, shadows under feet, borders and outlines.
+import { TAU, above, add, cross, sub, unit, vec } from "./maths.js";
+import { QUAD_CORNERS } from "./mesh.js";
+
+/** @typedef {import("./maths").Vec3} Vec3 */
+/** @typedef {number[]} Ink A colour times its strength, and how much of what is behind it hides. */
+
+export const GLOW_SIZES = [3, 2, 4];
+const AROUND = [[-1, -1], [-1, 1], [1, 1], [1, -1]];
+const ACROSS = [[-1, 0], [1, 0], [1, 0], [-1, 0]];
+const OUTWARD = [[0, 0], [1, 0], [1, 0], [0, 0]];
+
+/** @type {(colour: number[], strength: number, cover?: number) => Ink} */
+export const ink = ([r, g, b], strength, cover = 0.4) =>
+  [r * strength, g * strength, b * strength, Math.min(strength * cover, 1)];
+
+export class Glow {
+  /** @param {import("./camera").Camera} camera */
+  constructor(camera) {
+    this.camera = camera;
+    /** @type {number[]} */
+    this.values = [];
+  }
+
+  /** @type {(corners: Vec3[], offsets: number[][], colour: Ink) => void} */
+  quad(corners, offsets, colour) {
+    for (const i of QUAD_CORNERS) {
+      this.values.push(corners[i].x, corners[i].y, corners[i].z, ...offsets[i], ...colour);
+    }
+  }
+
+  /** @type {(centre: Vec3, radius: number, colour: Ink) => void} */
+  ball(centre, radius, colour) {
+    const { right, up } = this.camera.axes;
+    const corners = AROUND.map(([u, v]) => add(add(centre, right, u * radius), up, v * radius));
+    this.quad(corners, AROUND, colour);
+  }
+
+  /** @type {(centre: Vec3, radius: number, colour: Ink) => void} */
+  puddle(centre, radius, colour) {
+    this.quad(AROUND.map(([u, v]) => add(centre, vec(u * radius, 0.06, v * radius))), AROUND, colour);
+  }
+
+  /** @type {(from: Vec3, to: Vec3, radius: number, colour: Ink) => void} */
+  beam(from, to, radius, colour) {
+    const aside = unit(cross(sub(to, from), sub(from, this.camera.eye)));
+    const corners = [from, from, to, to].map((end, i) => add(end, aside, ACROSS[i][0] * radius));
+    this.quad(corners, ACROSS, colour);
+  }
+
+  /**
+   * Bright along a line, and fading towards `spread` from it.
+   * @type {(from: Vec3, to: Vec3, spread: Vec3, colour: Ink) => void}
+   */
+  veil(from, to, spread, colour) {
+    this.quad([from, add(from, spread), add(to, spread), to], OUTWARD, colour);
+  }
+
+  /** @type {(centre: Vec3, radius: number, thickness: number, colour: Ink) => void} */
+  hoop(centre, radius, thickness, colour) {
+    const points = circle(centre, radius, 16);
+    points.slice(1).forEach((point, i) => this.beam(points[i], point, thickness, colour));
+  }
+
+  /**
+   * The outline of an upright body.
+   * @type {(feet: Vec3, radius: number, height: number, thickness: number, colour: Ink) => void}
+   */
+  cage(feet, radius, height, thickness, colour) {
+    for (const y of [0.08, height]) this.hoop(above(feet, y), radius, thickness, colour);
+    for (const side of [-radius, radius]) {
+      const foot = add(feet, this.camera.axes.right, side);
+      this.beam(foot, above(foot, height), thickness, colour);
+    }
+  }
+}
+
+/**
+ * Points on a level circle. The last is the first again.
+ * @type {(centre: Vec3, radius: number, sides: number) => Vec3[]}
+ */
+export const circle = (centre, radius, sides) => Array.from({ length: sides + 1 }, (_, i) =>
+  add(centre, vec(Math.sin((i * TAU) / sides), 0, Math.cos((i * TAU) / sides)), radius));
