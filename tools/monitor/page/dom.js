@@ -18,11 +18,17 @@ export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
+/** @type {EventTarget | null} */
+let pressed = null;
+addEventListener("pointerdown", (event) => (pressed = event.button === 0 ? event.target : null));
+for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => (pressed = null));
+
 /**
- * Whether the reader has selected text in an element. Redrawing it would lose the selection.
+ * Whether redrawing an element would lose a click that has begun in it, or selected text.
  * @param {HTMLElement} element
  */
-export function holdsSelection(element) {
+export function isInUse(element) {
+  if (pressed instanceof Node && element.contains(pressed)) return true;
   const selection = getSelection();
   return selection !== null && !selection.isCollapsed && element.contains(selection.anchorNode);
 }

@@ -1,6 +1,6 @@
 // The event stream.
 import { processName } from "./colours.js";
-import { byId, holdsSelection, make } from "./dom.js";
+import { byId, isInUse, make } from "./dom.js";
 import { clock } from "./format.js";
 
 /** @typedef {import("./types").ClusterEvent} ClusterEvent */
@@ -31,7 +31,7 @@ function eventItem({ time_ms: time, kind, process, fields }) {
 
 function draw() {
   const list = byId("events");
-  if (holdsSelection(list)) return;
+  if (isInUse(list)) return;
   const items = kept.filter((event) => routine.checked || !event.routine).map(eventItem);
   list.replaceChildren(...(items.length ? items : [make("li", "dim", "Nothing lately")]));
 }

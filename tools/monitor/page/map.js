@@ -1,6 +1,6 @@
 // The world from above: regions in their owner's colour, with the players on top.
 import { colourOf, processName } from "./colours.js";
-import { byId, make } from "./dom.js";
+import { byId, isInUse, make } from "./dom.js";
 import { count, plural } from "./format.js";
 
 /** @typedef {import("./types").WorldMap} WorldMap */
@@ -248,7 +248,10 @@ function draw() {
 }
 
 function showTabs() {
-  byId("maps").replaceChildren(
+  const tabs = byId("maps");
+  if (isInUse(tabs)) return;
+  const focused = [...tabs.children].findIndex((tab) => tab === document.activeElement);
+  tabs.replaceChildren(
     ...maps.map((map) => {
       const tab = make(
         "button",
@@ -256,13 +259,14 @@ function showTabs() {
         map.name,
         make("span", "dim", count(population(map))),
       );
-      tab.onpointerdown = tab.onclick = () => {
+      tab.onclick = () => {
         chosen = map.name;
         showMaps(maps);
       };
       return tab;
     }),
   );
+  tabs.querySelectorAll("button")[focused]?.focus({ preventScroll: true });
 }
 
 /** @param {WorldMap[]} latest */

@@ -1,6 +1,6 @@
 // The tables of spaces and gateways. A click on a row opens all of that process's figures.
 import { NEUTRAL, colourOf, processName } from "./colours.js";
-import { byId, holdsSelection, make, sparkline } from "./dom.js";
+import { byId, isInUse, make, sparkline } from "./dom.js";
 import { byteRate, count, decimal, duration, milliseconds, newest, processor } from "./format.js";
 import { highlight } from "./map.js";
 
@@ -107,7 +107,7 @@ function figuresRow({ address, pid, figures }, span) {
  * @param {State} state
  */
 function showTable(table, columns, role, state) {
-  if (holdsSelection(table)) return;
+  if (isInUse(table)) return;
   const rows = state.processes
     .filter((process) => process.role === role)
     .flatMap((process) => {
