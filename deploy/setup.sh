@@ -11,6 +11,7 @@ Installs what is missing of each group. With no group, that is "run" and "test".
   run    to build Roam and run a cluster
   test   for tests/run.sh
   web    to build the browser client
+  csharp to build the Unity package and test the C# binding
   ci     for the linters, and the tests of pages, packages and containers
 
   --dry-run   only list what is missing
@@ -26,7 +27,8 @@ packages_of() {
             libcap-dev redis-server
         ;;
     test) echo libcmocka-dev iproute2 curl jq openssl ;;
-    web) echo clang lld wasi-libc libclang-rt-dev-wasm32 dpkg-dev ;;
+    web) echo clang lld wasi-libc libclang-rt-dev-wasm32 ;;
+    csharp) echo mono-devel gcc-mingw-w64-x86-64 openssl ;;
     ci)
         echo ninja-build clang libclang-rt-dev clang-format clang-tidy shellcheck git file dpkg-dev debootstrap \
             chromium prometheus nodejs eslint node-typescript
@@ -80,7 +82,7 @@ done
 wanted=()
 for group in "${groups[@]}"; do
     if ! list=$(packages_of "$group"); then
-        echo "setup.sh: unknown group \"$group\"; the groups are run, test, web and ci" >&2
+        echo "setup.sh: unknown group \"$group\"; the groups are run, test, web, csharp and ci" >&2
         exit 2
     fi
     read -ra names <<<"$list"

@@ -4,7 +4,7 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
-"$root/deploy/setup.sh" run
+"$root/deploy/setup.sh" run web
 
 echo "Building in $build"
 mkdir -p "$build"

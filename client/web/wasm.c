@@ -1,7 +1,6 @@
 // libroam's shell in WebAssembly. JavaScript carries the bytes and tells the time, so little is
 // left: to make clients, and to say how this build lays out the structs of roam.h.
 #include "client/core/client.h"
-#include "client/include/roam_combat.h"
 
 #ifdef __wasm__
 #define FROM_JAVASCRIPT(name) __attribute__((import_module("roam"), import_name(name)))
