@@ -70,6 +70,7 @@ void member_free(member_t *member)
     outbox_free(&member->outbox);
     arena_free(&member->arena);
     buffer_free(&member->notices);
+    buffer_free(&member->patching.applied);
     free(member->self.address);
     free(member->self.labels);
     free(member->label_text);
@@ -170,6 +171,7 @@ static void send_beat(member_t *member)
 
     arena_reset(&member->arena);
     add_notices(member, &beat);
+    patching_fill_beat(member, &beat);
     if (member->hooks.fill_beat) member->hooks.fill_beat(member->hooks.self, &beat);
     if (beat.has_figures) add_figures(member, &beat);
 
@@ -201,6 +203,7 @@ static void obey(member_t *member, const Roam__Command *command)
 static void take_beat_reply(member_t *member, const Roam__BeatReply *reply)
 {
     if (reply->other_world_hash) {
+        if (patching_adopt_world(member, reply)) return;
         failure_t why;
         failure_set(&why,
                     "this world (hash %016" PRIx64 ") differs from the cluster's (%016" PRIx64
@@ -215,6 +218,7 @@ static void take_beat_reply(member_t *member, const Roam__BeatReply *reply)
         outbox_log(&member->outbox, LOG_LEVEL_WARNING,
                    "its lease lapsed: Redis did not hear from it for %" PRIu64 " ms", unseen_ms);
     }
+    patching_take_reply(member, reply);
     member->directory_time_us = reply->time_us;
     member->directory_settling = reply->settling;
     cluster_clock_sample(&member->clock, member->beat_sent_us, member->now_us, reply->time_us);

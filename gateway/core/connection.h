@@ -43,6 +43,7 @@ typedef struct {
 struct gateway {
     gateway_config_t config;
     const world_t *world;
+    uint32_t revision; // Of the rules that its clients have.
     sessions_t *sessions;
     member_t *member;
     admission_t admission;

@@ -111,10 +111,25 @@ static void directory_replied(void *gateway, bytes_t reply, uint64_t now_us)
     member_directory_replied(member_at(gateway, now_us), reply);
 }
 
+// A client that is still joining gets the new rules in its Welcome.
+static void announce_rules(gateway_t *gateway)
+{
+    gateway->revision = gateway->world->revision;
+    Roam__RulesChanged changed = ROAM__RULES_CHANGED__INIT;
+    changed.rules = field_of_bytes(buffer_bytes(&gateway->world->rules_blob));
+    Roam__ServerMessage message = ROAM__SERVER_MESSAGE__INIT;
+    message.kind_case = ROAM__SERVER_MESSAGE__KIND_RULES_CHANGED;
+    message.rules_changed = &changed;
+    for (size_t i = 0; i < gateway->connections.count; i++)
+        if (gateway->connections.items[i]->stage == CONNECTION_PLAYING)
+            connection_send(gateway, gateway->connections.items[i], &message);
+}
+
 static uint64_t advance(void *self, uint64_t now_us)
 {
     gateway_t *gateway = self;
     member_t *member = member_at(gateway, now_us);
+    if (gateway->revision != gateway->world->revision) announce_rules(gateway);
     if (now_us >= gateway->sweep_due_us) {
         gateway->sweep_due_us = now_us + SWEEP_EVERY_US;
         connections_sweep(gateway);

@@ -9,7 +9,7 @@
 #include "space/core/scene.h"
 
 enum {
-    EFFECT_PAYLOAD_MAX = 1024,
+    EFFECT_PAYLOAD_MAX = 1040,  // A game message of 1 KiB, and its envelope.
     EFFECTS_SENT_MAX = 64,      // Undelivered, per sender.
     EFFECT_SENDERS_MAX = 256,   // Remembered, per target. Further senders have to wait.
     EFFECT_LIFETIME_MS = 30000, // An effect on someone who has gone is given up after this.

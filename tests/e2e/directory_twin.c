@@ -10,6 +10,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "directory/connection.h"
 #include "directory/orders.h"
 #include "tests/unit/test.h"
 #include "wire/message.h"
@@ -264,4 +265,50 @@ void twin_run(twin_t *twin, uint32_t ms, twin_member_t *members, size_t count)
         twin->now_us += (uint64_t)TWIN_BEAT_MS * US_PER_MS;
         for (size_t i = 0; i < count; i++) twin_beat(twin, &members[i]);
     }
+}
+
+const Roam__HerdReply *twin_herd(twin_t *twin, Roam__Herd herd)
+{
+    herd.base.descriptor = &roam__herd__descriptor;
+    return ask(twin, (Roam__DirectoryRequest){.kind_case = ROAM__DIRECTORY_REQUEST__KIND_HERD,
+                                              .herd = &herd})
+        ->herd;
+}
+
+const Roam__PostReply *twin_post(twin_t *twin, Roam__Post post)
+{
+    post.base.descriptor = &roam__post__descriptor;
+    return ask(twin, (Roam__DirectoryRequest){.kind_case = ROAM__DIRECTORY_REQUEST__KIND_POST,
+                                              .post = &post})
+        ->post;
+}
+
+void twin_push_message(twin_t *twin, char *id, char *player, const char *data)
+{
+    twin_raw(twin, "XADD roam:backend:in %s player %s data %s", id, player, data);
+    Roam__Delivery message = ROAM__DELIVERY__INIT;
+    message.id = id;
+    message.player = player;
+    message.data = field_of_bytes(bytes_of_text(data));
+    directory_model_push_message(twin->model, &message);
+}
+
+uint64_t twin_ship_patch(twin_t *twin, const char *script, uint64_t source)
+{
+    failure_t failure;
+    running_world_t running;
+    uint64_t version;
+    world_t *world = world_new();
+    world->hash = source;
+    buffer_assign(&world->script, bytes_of_text(script));
+    directory_pretend_time(twin->directory, twin->now_us);
+    assert_true(directory_read_world(twin->directory, &running, &failure));
+    assert_true(directory_ship_patch(twin->directory, &running, world, &version, &failure));
+    world_destroy(&world);
+
+    bytes_t packed = reply_bytes(twin_raw(twin, "HGET roam:patch packed"));
+    const Roam__Patch *patch = message_unpack(&roam__patch__descriptor, packed, &twin->arena);
+    assert_int_equal(directory_model_ship_patch(twin->model, running.hash, patch, twin->now_us),
+                     version);
+    return version;
 }

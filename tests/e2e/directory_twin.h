@@ -44,6 +44,10 @@ void twin_remember(twin_t *twin);
 void twin_rewind(twin_t *twin);
 void twin_push_command(twin_t *twin, node_id_t process, const Roam__Command *command);
 void twin_set_pin(twin_t *twin, const char *target, const char *label);
+// As a backend does.
+void twin_push_message(twin_t *twin, char *id, char *player, const char *data);
+// As `roam reload` does, with a world whose hash is `source`. Returns the patch's version.
+uint64_t twin_ship_patch(twin_t *twin, const char *script, uint64_t source);
 
 twin_member_t twin_member(node_id_t id, Roam__Role role);
 Roam__Registration twin_registration(char *player, uint64_t session, uint64_t term, uint32_t hop);
@@ -56,6 +60,8 @@ const Roam__Saved *twin_save(twin_t *twin, node_id_t space, Roam__Registration p
 const Roam__Table *twin_plan(twin_t *twin, node_id_t planner, uint64_t based_on, uint64_t above,
                              node_id_t west, node_id_t east);
 void twin_depart(twin_t *twin, twin_member_t *member);
+const Roam__HerdReply *twin_herd(twin_t *twin, Roam__Herd herd);
+const Roam__PostReply *twin_post(twin_t *twin, Roam__Post post);
 
 // Lets time pass, with these members beating.
 void twin_run(twin_t *twin, uint32_t ms, twin_member_t *members, size_t count);

@@ -1,0 +1,60 @@
+#include "cluster/member.h"
+#include "wire/message.h"
+
+// Everything else borrows the world read-only, on this same thread, and watches its revision.
+static world_t *writable_world(const member_t *member)
+{
+    return (world_t *)member->world;
+}
+
+void patching_fill_beat(member_t *member, Roam__Beat *beat)
+{
+    const patching_t *patching = &member->patching;
+    beat->patch_version = patching->seen_version;
+    if (patching->lost)
+        beat->patch = message_unpack(&roam__patch__descriptor, buffer_bytes(&patching->applied),
+                                     &member->arena);
+
+    beat->world_parts.len = sizeof member->world->part_hashes;
+    uint8_t *parts = beat->world_parts.data = arena_take(&member->arena, beat->world_parts.len);
+    for (size_t i = 0; i < beat->world_parts.len; i++)
+        parts[i] = (uint8_t)(member->world->part_hashes[i / 8] >> i % 8 * 8);
+}
+
+static bool apply(member_t *member, const Roam__Patch *patch)
+{
+    patching_t *patching = &member->patching;
+    patching->seen_version = patch->version;
+    member_hurry(member);
+    failure_t why;
+    if (!world_patch(writable_world(member), bytes_of_field(patch->rules), patch->script_name,
+                     bytes_of_field(patch->script), &why)) {
+        *figure(&member->figures, "patch_refused_version") = patch->version;
+        outbox_log(&member->outbox, LOG_LEVEL_ERROR, "patch %" PRIu64 " is refused: %s",
+                   patch->version, why.text);
+        return false;
+    }
+    patching->applied.size = 0;
+    message_pack(&patching->applied, patch);
+    *figure(&member->figures, "patch_version") = patching->applied_version = patch->version;
+    outbox_log(&member->outbox, LOG_LEVEL_INFO, "applied patch %" PRIu64, patch->version);
+    return true;
+}
+
+bool patching_adopt_world(member_t *member, const Roam__BeatReply *refusal)
+{
+    const Roam__Patch *patch = refusal->patch;
+    bool related = false;
+    for (size_t i = 0; patch && i < patch->n_sources; i++)
+        related |= patch->sources[i] == member->world->hash;
+    if (!related || member->status.joined || !apply(member, patch)) return false;
+    member->peers.world_hash = writable_world(member)->hash = refusal->other_world_hash;
+    return true;
+}
+
+void patching_take_reply(member_t *member, const Roam__BeatReply *reply)
+{
+    patching_t *patching = &member->patching;
+    if (reply->patch && reply->patch->version > patching->seen_version) apply(member, reply->patch);
+    patching->lost = reply->patch_version < patching->applied_version;
+}

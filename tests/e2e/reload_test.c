@@ -1,0 +1,124 @@
+// roam reload, on a real cluster.
+#include "tests/e2e/player.h"
+
+static const char *write_world(cluster_t *cluster, const char *name, int run_speed,
+                               const char *more)
+{
+    return cluster_write(cluster, name,
+                         cluster_text(cluster,
+                                      "maps:\n"
+                                      "  - {name: plain, size: [256, 128], region_size: 128,\n"
+                                      "     spawns: [[124, 64]]}\n"
+                                      "movement: {run_speed: %d}\n%s",
+                                      run_speed, more));
+}
+
+static void expect_reload(cluster_t *cluster, const char *world, int status, const char *words)
+{
+    process_t *tool = cluster_roam(cluster, ARGS("reload", world));
+    if (tool->status != status || !process_has_said(tool, words))
+        fail_msg("expected %d and '%s', got %d and: %s", status, words, tool->status,
+                 process_log(tool));
+}
+
+static int run_speed(const player_t *player)
+{
+    return (int)roam_client_world(player->client)->run_speed;
+}
+
+static void a_patch_reaches_every_process_and_client_without_a_disconnect(cluster_t *cluster)
+{
+    cluster->world = write_world(cluster, "old.yaml", 8, "");
+    cluster_start_split(cluster, 1);
+    player_t *alice = player_join(cluster, "alice");
+    const char *more = "attributes: [{name: mana, max: 50}]\n";
+    expect_reload(cluster, write_world(cluster, "new.yaml", 14, more), 0, "all 3 processes run");
+    WAIT_UNTIL(cluster, run_speed(alice) == 14);
+
+    // She is never corrected, so both spaces step as she now does.
+    player_pace(alice);
+    player_await_handovers(alice, 2);
+    player_assert_undisturbed(alice);
+    assert_int_equal(run_speed(player_join(cluster, "bob")), 14);
+}
+
+static void a_broken_or_unfit_patch_changes_nothing(cluster_t *cluster)
+{
+    cluster->world = write_world(cluster, "old.yaml", 8, "");
+    cluster_start_redis(cluster);
+    expect_reload(cluster, cluster->world, 1, "no process is running");
+    cluster_add_gateway(cluster, NULL);
+    cluster_add_space(cluster, NULL);
+    cluster_await_ready(cluster);
+
+    cluster_write(cluster, "game.lua", "local fine = 1\nlocal broken = = 2\n");
+    const char *const cases[][2] = {
+        {"script: game.lua", "game.lua:2"},
+        {"colour: red", "bad.yaml:5"},
+        {"view_radius: 20", "cannot change the view settings"},
+        {"spawners: [{name: wolf, kind: 1, area: [9, 9]}]", "cannot change the spawners"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        expect_reload(cluster, write_world(cluster, "bad.yaml", 14, cases[i][0]), 1, cases[i][1]);
+    expect_reload(cluster, ROAM_SOURCE_DIR "/tests/e2e/world.yaml", 1, "cannot change the maps");
+    assert_string_equal(cluster_redis(cluster, ARGS("HGET", "roam:patch", "version")), "");
+    assert_int_equal(run_speed(player_join(cluster, "alice")), 8);
+}
+
+static void expect_refusal(cluster_t *cluster, const char *world)
+{
+    process_t *space = cluster_add_space(cluster, ARGS("--world", world));
+    assert_int_equal(cluster_await_exit(cluster, space), 1);
+    assert_true(process_has_said(space, "differs from the cluster's"));
+}
+
+static void await_patched(cluster_t *cluster, const process_t *process)
+{
+    cluster_await_ready(cluster);
+    WAIT_UNTIL(cluster, cluster_figure(cluster, process, "patch_version") > 0);
+}
+
+static void latecomers_get_the_patch_even_after_redis_has_lost_it(cluster_t *cluster)
+{
+    const char *old = cluster->world = write_world(cluster, "old.yaml", 8, "");
+    const char *new = write_world(cluster, "new.yaml", 14, "");
+    const char *other = write_world(cluster, "other.yaml", 9, "");
+    cluster_start(cluster, 1, 1);
+    expect_refusal(cluster, new);
+    expect_reload(cluster, new, 0, "all 2 processes run");
+
+    cluster_redis(cluster, ARGS("FLUSHALL"));
+    WAIT_UNTIL(cluster, *cluster_redis(cluster, ARGS("HGET", "roam:patch", "version")));
+    await_patched(cluster, cluster_add_space(cluster, ARGS("--world", old)));
+    await_patched(cluster, cluster_add_space(cluster, ARGS("--world", new)));
+    expect_refusal(cluster, other);
+
+    await_patched(cluster, cluster_add_gateway(cluster, ARGS("--world", new)));
+    assert_int_equal(cluster_end(cluster, cluster->gateways[0], SIGTERM), 0);
+    assert_int_equal(run_speed(player_join(cluster, "alice")), 14);
+}
+
+static void a_full_restart_runs_the_files(cluster_t *cluster)
+{
+    cluster->world = write_world(cluster, "old.yaml", 8, "");
+    cluster_start(cluster, 1, 1);
+    expect_reload(cluster, write_world(cluster, "new.yaml", 14, ""), 0, "all 2 processes run");
+    assert_int_equal(cluster_end(cluster, cluster->gateways[0], SIGTERM), 0);
+    assert_int_equal(cluster_end(cluster, cluster->spaces[0], SIGTERM), 0);
+
+    cluster_add_gateway(cluster, NULL);
+    cluster_add_space(cluster, NULL);
+    cluster_await_ready(cluster);
+    assert_int_equal(run_speed(player_join(cluster, "alice")), 8);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        CLUSTER_TEST(a_patch_reaches_every_process_and_client_without_a_disconnect),
+        CLUSTER_TEST(a_broken_or_unfit_patch_changes_nothing),
+        CLUSTER_TEST(latecomers_get_the_patch_even_after_redis_has_lost_it),
+        CLUSTER_TEST(a_full_restart_runs_the_files),
+    };
+    return CLUSTER_RUN(tests, argc, argv);
+}
