@@ -4,7 +4,7 @@
 #
 # Where they cannot be pulled, it makes stand-ins from this machine's Debian source. These have
 # names of their own, so they never shadow the real images, and they stay for the next run.
-# It exits with 3 if it can do neither.
+# It exits with 3 if it can do neither. With --debian, it leaves the other two stand-ins for later.
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -77,6 +77,8 @@ if ! have "$stand_in/$debian"; then
     echo "the base images cannot be pulled; making stand-ins from Debian's packages" >&2
     make_debian
 fi
-make_server $redis
-make_server $haproxy
+if [ "${1:-}" != --debian ]; then
+    make_server $redis
+    make_server $haproxy
+fi
 echo $stand_in

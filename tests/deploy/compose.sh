@@ -18,7 +18,7 @@ command=("$@" --project-name "$project" --file docker-compose.yml --env-file "$s
 compose() { "${command[@]}" "$@" </dev/null; }
 maintain() { COMPOSE="${command[*]}" deploy/maintain.sh "$@"; }
 
-registry=$(tests/deploy/base-images.sh) || {
+registry=$(tests/deploy/base-images.sh --debian) || {
     [ $? != 3 ] || skip "the base images can be neither pulled nor made"
     fail "cannot make the base images"
 }
@@ -95,6 +95,10 @@ nothing_runs_as_root() {
     for id in $(containers); do docker top "$id" -o pid,uid | awk '$2 == "0" { exit 1 }' || return; done
 }
 
+serves_wasm() {
+    get "$(compose port proxy 8080)/lib/roam.wasm" >"$scratch/wasm" && cmp -n 4 "$scratch/wasm" <(printf '\0asm')
+}
+
 secrets() { compose exec -T gateway grep -h . /secrets/{redis/password,keys/{cluster,token}-key}; }
 
 logs_hold_no_secret() {
@@ -125,7 +129,11 @@ stop_bots() {
     await "the bots have logged out" whole 0
 }
 
-check "the image builds" compose build prepare
+# Installing packages uses one core, so the two overlap.
+tests/deploy/base-images.sh >/dev/null &
+servers=$!
+check "the image builds" compose build --force-rm prepare
+wait $servers || fail "cannot make the base images"
 scale 2 1
 await "a first start gives 2 spaces and a gateway" whole 0
 await "every service is healthy" all_healthy
@@ -134,6 +142,7 @@ check "nothing runs as root" nothing_runs_as_root
 check "redis-cli reads the owners" prints :0:0 redis HGETALL roam:regions
 check "Redis wants its password" prints NOAUTH compose exec -T redis /usr/local/bin/redis-cli PING
 check "roam status needs no settings" compose exec -T space roam status
+await "the play page's library comes through the proxy" serves_wasm
 secrets >"$scratch/secrets"
 check "three secrets were generated" test "$(sort -u "$scratch/secrets" | grep -cE '^.{64}$')" = 3
 
