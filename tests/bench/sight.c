@@ -7,25 +7,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/fixed.h"
 #include "base/numbers.h"
 #include "space/sight/sight.h"
+#include "tests/bench/walkers.h"
 #include "view/view.h"
 
 enum {
-    STEP_HZ = 30,
     PERIOD = 3,
     DECODERS = 30,
     OTHER_BYTES = 15, // Of each snapshot, outside its view.
     NEAREST = 30,
-    CROWD_SIDE_MM = 35000,
     CROWD_BYTES_PER_S = 8000,
-    PLAYERS_MAX = 1000000,
 };
 
-typedef enum { OPEN, ERRATIC, CROWD } workload_t;
 static const char *const WORKLOADS[] = {"open", "erratic", "crowd"};
 static const double TOLERANCES_MM[] = {30, 100, 300};
 
@@ -38,8 +34,7 @@ typedef struct {
     uint64_t entity;
     body_t body;
     pose_t pose;
-    uint16_t yaw;
-    int32_t turn_per_step, steps_left;
+    walker_t walker;
     subject_t *subject;
     viewer_t *viewer;
     view_t *view;
@@ -56,22 +51,14 @@ typedef struct {
 
 typedef struct {
     case_t settings;
-    int32_t side_mm;
+    field_t field;
     world_t *world;
     sight_t *sight;
     player_t *players;
-    random_t random;
     buffer_t snapshots;
     uint64_t tick;
     totals_t totals;
 } bench_t;
-
-static double cpu_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 static size_t heap_bytes(void)
 {
@@ -79,49 +66,10 @@ static size_t heap_bytes(void)
     return heap.uordblks + heap.hblkhd;
 }
 
-static int32_t draw(bench_t *bench, int64_t low, int64_t high)
-{
-    return (int32_t)random_between(&bench->random, low, high);
-}
-
-static vec3_t anywhere(bench_t *bench)
-{
-    int32_t x_mm = draw(bench, 0, bench->side_mm);
-    return (vec3_t){x_mm, 0, draw(bench, 0, bench->side_mm)};
-}
-
-static void head_for(const bench_t *bench, player_t *player, vec3_t waypoint_mm)
-{
-    int64_t dx = waypoint_mm.x - player->body.position_mm.x,
-            dz = waypoint_mm.z - player->body.position_mm.z;
-    player->yaw = fixed_atan2(dx, dz);
-    if (bench->settings.workload != ERRATIC)
-        player->steps_left =
-            (int32_t)(fixed_hypot(dx, dz) * STEP_HZ / bench->world->rules.movement.run_speed_mm_s);
-}
-
-static void steer(bench_t *bench, player_t *player)
-{
-    vec3_t at = player->body.position_mm;
-    bool outside = !rect_contains((rect_t){0, 0, bench->side_mm, bench->side_mm}, at);
-    bool erratic = bench->settings.workload == ERRATIC;
-    player->yaw += player->turn_per_step;
-    if (--player->steps_left > 0) return;
-
-    if (erratic) {
-        player->yaw += draw(bench, -ANGLE_QUARTER, ANGLE_QUARTER);
-        player->turn_per_step = draw(bench, -ANGLE_QUARTER, ANGLE_QUARTER) / STEP_HZ;
-        player->steps_left = draw(bench, STEP_HZ / 5, STEP_HZ);
-        if (!outside) return;
-    }
-    head_for(bench, player, anywhere(bench));
-}
-
 static void step(bench_t *bench, player_t *player)
 {
-    steer(bench, player);
     body_t before = player->body, *body = &player->body;
-    move_input_t input = {.forward = MOVE_AXIS_MAX, .yaw = player->yaw};
+    move_input_t input = walker_steer(&player->walker, &bench->field, &body->position_mm);
     movement_step(&bench->world->rules.movement, bench->world->maps[0], body, &input,
                   SPEED_NORMAL_PERMILLE);
     player->pose = (pose_t){
@@ -136,33 +84,11 @@ static void step(bench_t *bench, player_t *player)
     };
 }
 
-// Waypoint walkers gather towards the middle in the long run, so they start that way: part of the
-// way along a leg, with long legs more likely.
-static void place(bench_t *bench, player_t *player)
-{
-    vec3_t from, to;
-    bool erratic = bench->settings.workload == ERRATIC;
-    do {
-        from = anywhere(bench);
-        to = anywhere(bench);
-    } while (!erratic &&
-             fixed_hypot(to.x - from.x, to.z - from.z) < draw(bench, 0, bench->side_mm * 3 / 2));
-    double along = erratic ? 0 : random_unit(&bench->random);
-    vec3_t at = {from.x + (int32_t)((to.x - from.x) * along), 0,
-                 from.z + (int32_t)((to.z - from.z) * along)};
-    player->body = (body_t){.position_mm = at, .flags = BODY_GROUNDED};
-    head_for(bench, player, to);
-}
-
 static void populate(bench_t *bench)
 {
-    bool crowd = bench->settings.workload == CROWD;
-    bench->side_mm =
-        crowd ? CROWD_SIDE_MM : (int32_t)(sqrt(157.0 * (double)bench->settings.players) * 1000);
-    bench->world = world_new();
-    if (crowd) bench->world->client_bytes_per_s = CROWD_BYTES_PER_S;
-    rect_t bounds = {-50000, -50000, bench->side_mm + 50000, bench->side_mm + 50000};
-    world_add_map(bench->world, "plain", map_new_flat(bounds), WORLD_REGION_SIZE_DEFAULT_MM);
+    bench->field = field_make(bench->settings.workload, bench->settings.players);
+    bench->world = field_world(&bench->field);
+    if (bench->settings.workload == CROWD) bench->world->client_bytes_per_s = CROWD_BYTES_PER_S;
     bench->players = memory_new((size_t)bench->settings.players, sizeof *bench->players);
 
     bench->totals.heap_bytes = heap_bytes();
@@ -172,7 +98,8 @@ static void populate(bench_t *bench)
         char name[32];
         snprintf(name, sizeof name, "bot%05ld", i);
         player->entity = hash_u64((uint64_t)i + 1);
-        place(bench, player);
+        player->body = (body_t){.position_mm = walker_start(&player->walker, &bench->field),
+                                .flags = BODY_GROUNDED};
         player->subject = sight_add(bench->sight, player->entity, player);
         sight_describe(bench->sight, player->subject, &(look_t){.name = bytes_of_text(name)},
                        false);
@@ -309,7 +236,7 @@ static void print_totals(const bench_t *bench, bool json)
 
 static void run_case(case_t settings, bool json)
 {
-    bench_t bench = {.settings = settings, .random = {1}};
+    bench_t bench = {.settings = settings};
     populate(&bench);
     run_ticks(&bench, (settings.workload == CROWD ? 8 : 2) * STEP_HZ, false);
     bench.totals = (totals_t){.heap_bytes = bench.totals.heap_bytes};
@@ -323,13 +250,6 @@ static void run_case(case_t settings, bool json)
     sight_destroy(&bench.sight);
     world_destroy(&bench.world);
     free(bench.players);
-}
-
-static bool parse_count(const char *text, long *count)
-{
-    char *end;
-    *count = strtol(text, &end, 10);
-    return *end == '\0' && *count >= 1 && *count <= PLAYERS_MAX;
 }
 
 static bool parse_case(int count, char **words, case_t *settings)

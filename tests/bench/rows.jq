@@ -1,0 +1,123 @@
+# From the runs of run.sh to its table. A row's verdict is "met" or "missed", "shown" if it has no
+# target, and "void" if one of the runs that it needs does not count.
+
+def fixed($places): pow(10; $places) as $scale | . * $scale | round / $scale;
+def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;
+def named($name): [.runs[] | select(.name == $name)];
+
+def window_s: .after.time_s - .before.time_s;
+def cost($part): (.after.cpu_s[$part] - .before.cpu_s[$part]) * 1e6 / window_s / .players;
+def cost: cost("gateway") + cost("spaces") + cost("redis");
+
+# Why a run does not count, if it does not. A cluster that skips work must not look cheap.
+def bots_faults:
+    if .ok | not then "a promise broke or bots were left out"
+    elif .sightings_judged == 0 then "no view was checked"
+    elif .standing_percent > 5 then "bots stood for \(.standing_percent)% of the time"
+    elif .bots_late_p99_ms > 100 or .resyncs > .bots / 100 then "the bots ran late"
+    else empty end;
+
+def faults:
+    if .failed then "the program failed"
+    elif .name == "floor" then select(.in_per_s < 29 or .out_per_s < 9.7) | "the floor ran late"
+    elif .moving_percent then
+        select(.moving_percent < 95 or .snapshots_per_player_s < 9.9) | "players stood or went untold"
+    elif .idle then
+        (.bots | bots_faults),
+        (select(.after.overruns - .before.overruns > 0.03 * 30 * window_s * .spaces)
+            | "spaces skipped ticks")
+    else .bots, .residents, .newcomers | values | bots_faults end;
+
+def holds: [faults] == [] and .bots.snapshot_gap_p99_ms < 150;
+
+# `judge` takes a list of runs for each name to {figure, met}. Runs that do not count are left out,
+# and the row is void if they are most of a name's.
+def row($names; $measure; $target; judge):
+    .percent as $percent
+    | [named($names[])]
+    | select(all(length > 0))
+    | map(map(select([faults] == []))) as $sound
+    | {$measure, $target} +
+        if [., $sound] | transpose | any((.[1] | length) * 2 < (.[0] | length))
+        then {figure: "does not count: \([.[][] | faults][0])", verdict: "void"}
+        else $sound | judge | {figure, verdict:
+            (if .met == null or $percent != 100 then "shown" elif .met then "met" else "missed" end)}
+        end;
+
+def against_floor($most):
+    (.[0] | map(cost) | median) as $roam | (.[1] | map(.us_per_player_s) | median) as $floor
+    | {figure: "\($roam / $floor | fixed(2)) x: \($roam | round) against \($floor | round) µs per player-second",
+       met: ($roam <= $most * $floor)};
+
+def surcharge($part):
+    map(map(cost($part)) | median) as [$with, $without]
+    | "\($part) \($without | round) to \($with | round)";
+
+def bytes_down($most):
+    .[0] | map(.bots) | max_by(.bytes_down_per_client_s)
+    | {figure: "\(.bytes_down_per_client_s | round) B/s, with \(.in_view_mean | round) in view",
+       met: (.bytes_down_per_client_s <= $most)};
+
+def errors: {figure: "\(map(tostring) | join(", ")) mm", met: (.[0] <= 30 and .[1] <= 100 and .[2] <= 300)};
+def errors_seen($which): [.[0][].bots | [.["error_\("near", "middle", "far")_\($which)_mm"]]] | transpose | map(max);
+def errors_end_to_end: errors_seen("max") as $worst | errors_seen("p99") | errors
+    | .figure += "; at worst \($worst | errors.figure)";
+
+def growth($most):
+    {figure: "\(.[1] / .[0] | fixed(2)) x: \(.[0] | round) to \(.[1] | round) µs per player-second",
+     met: (.[1] <= $most * .[0])};
+
+def capacity:
+    named("capacity") as $runs | select($runs != [])
+    | ($runs | map(select(holds)) | max_by(.players)) as $best
+    | ($runs | map(select(holds | not)) | min_by(.players)) as $over
+    | {measure: "Players held, bots included", target: "5,000",
+       figure: ([($best | values | "\(.players), with 99% of gaps within \(.bots.snapshot_gap_p99_ms) ms"),
+                 ($over | values | "not \(.players): \([faults][0] // "gaps of \(.bots.snapshot_gap_p99_ms) ms")")]
+                | join("; ")),
+       verdict: (if .percent != 100 then "shown" elif $best.players >= 5000 then "met" else "missed" end)};
+
+def rows: [
+    row(["unbatched", "floor"]; "CPU, each input its own packet"; "1.5 x the floor"; against_floor(1.5)),
+    row(["batched", "floor"]; "CPU, inputs batched"; "1.1 x the floor"; against_floor(1.1)),
+    row(["curve", "batched"]; "CPU with CURVE"; "";
+        {figure: "\(surcharge("gateway")), \(surcharge("spaces")) µs per player-second"}),
+    row(["tls", "batched"]; "CPU with TLS"; ""; {figure: "\(surcharge("gateway")) µs per player-second"}),
+    capacity,
+    row(["batched"]; "Bytes down, open"; "1,000 B/s"; bytes_down(1000)),
+    row(["erratic"]; "Bytes down, erratic"; "2,000 B/s"; bytes_down(2000)),
+    row(["exact_open", "exact_erratic"]; "Worst error of decoded samples"; "30, 100, 300 mm";
+        [.[][].error_mean_max_mm | map(.[1])] | transpose | map(max) | errors),
+    row(["batched"]; "Error from end to end, open, p99"; "30, 100, 300 mm"; errors_end_to_end),
+    row(["erratic"]; "Error from end to end, erratic, p99"; "30, 100, 300 mm"; errors_end_to_end),
+    row(["crowd"]; "Crowd: bytes down"; "8,000 B/s"; bytes_down(8000)),
+    row(["crowd", "exact_crowd"]; "Crowd: nearest 30, and oldest"; "none off, 2 s";
+        .[1][0] as $exact | ([.[0][0].bots.stale_max_ms / 1000, $exact.age_max_s] | max) as $age_s
+        | {figure: "\($exact.nearest_missed_percent)% out of tolerance, \($age_s | fixed(1)) s",
+           met: ($exact.nearest_missed_percent == 0 and $age_s <= 2)}),
+    row(["cores_few", "cores_many"]; "Space core, 5,000 to 50,000"; "1.5 x";
+        map(map(.space_us_per_player_s) | median) | growth(1.5)),
+    row(["spaces_1", "spaces_8"]; "From 1 space to 8, open 5,000"; "1.3 x"; map(.[0] | cost) | growth(1.3)),
+    row(["batched"]; "Server memory per player"; "32 kB";
+        .[0] | map((.after.memory_bytes - .idle.memory_bytes) / .players / 1000) | max
+        | {figure: "\(fixed(1)) kB", met: (. <= 32)}),
+    row(["cores_few"]; "Allocations by the cores when steady"; "none";
+        .[0][0] | {figure: "\(.allocations) in \(.seconds * 30) ticks", met: (.allocations == 0)}),
+    row(["batched"]; "A handover adds to the gap, p99"; "33 ms";
+        .[0] | map(.bots) | (map(.handover_gap_p99_ms - .snapshot_gap_p99_ms) | median) as $added_ms
+        | (map(.handovers) | add) as $count
+        | {figure: "\($added_ms) ms, over \($count) handovers", met: ($added_ms <= 33 and $count > 0)}),
+    row(["logins"]; "5,000 logins at once"; "5 s, others' gaps 150 ms";
+        .[0][0] | .newcomers.last_login_ms as $last_ms | .residents
+        | {figure: "\($last_ms / 1000 | fixed(1)) s; others' gaps p99 \(.snapshot_gap_p99_ms) ms, at worst \(.snapshot_gap_max_ms) ms",
+           met: ($last_ms <= 5000 and .snapshot_gap_p99_ms < 150)}),
+    row(["overload"]; "A starved space"; "sheds, says so, recovers";
+        .[0][0] | (.starved.deferred - .before.deferred) as $shed
+        | {figure: "overload \(.before.overload), \(.starved.overload), \(.after.overload); \($shed) updates shed; longest gap \(.bots.snapshot_gap_max_ms) ms",
+           met: (.starved.overload > .after.overload and $shed > 0 and .bots.snapshot_gap_max_ms < 1000)})
+];
+
+def table:
+    [["Measure", "Target", "Verdict", "Figure"], (rows[] | [.measure, .target, .verdict, .figure])]
+    | (transpose | map(map(length) | max + 2)) as $widths
+    | .[] | [(range(3) as $i | .[$i] + " " * ($widths[$i] - (.[$i] | length))), .[3]] | add;

@@ -1,0 +1,169 @@
+#!/usr/bin/env bash
+# Measures Roam against the kernel's floor. This file chooses the runs, rig.sh makes them, and
+# rows.jq judges them.
+set -euo pipefail
+
+usage() {
+    cat <<'TEXT'
+Usage: tests/bench/run.sh [FLAGS] [GROUP...]
+
+Builds what it needs, runs the benchmarks on loopback and prints a table. All groups take about
+eight minutes, and need a quiet machine. Exits 1 if a run did not count; a missed target is only
+shown. docs/performance.md has the method.
+
+  cpu        CPU against the floor, bytes, memory and handovers, on open 2,000
+  crypto     The cost of CURVE on the links, and of TLS to clients
+  views      Bytes and errors on the erratic workload, and the crowd
+  cores      The cores without sockets, from 5,000 to 50,000 players
+  spaces     From 1 space to 8
+  capacity   The most players that this machine holds, bots included
+  logins     5,000 logins at once
+  overload   A space that is short of CPU sheds, says so, and recovers
+
+  --json        Print the rows and every run behind them as JSON
+  --plot FILE   Draw the CPU costs as SVG
+  --from FILE   Run nothing, and report from the output of an earlier --json
+  --rounds N    Turns of the floor and Roam, of which the median counts (default: 3)
+  --percent N   Use this share of the players, for a trial; no target is then judged (default: 100)
+  --port PORT   The first of 100 loopback ports (default: 17800)
+  --build DIR   Where to build (default: build)
+TEXT
+}
+
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+root=$(cd "$here/../.." && pwd)
+all_groups=(cpu crypto views cores spaces capacity logins overload)
+declare -A option=([rounds]=3 [percent]=100 [port]=17800 [build]=$root/build [plot]='' [from]='')
+declare -A wanted=()
+json=false
+
+refuse() { echo "run.sh: $1" >&2 && exit 2; }
+
+while (($#)); do
+    case $1 in
+    -h | --help) usage && exit ;;
+    --json) json=true && shift && continue ;;
+    --from) [[ -f ${2:-} ]] || refuse "$1 needs a file that exists" ;;
+    --build | --plot) [[ -n ${2:-} ]] || refuse "$1 needs a path" ;;
+    --rounds | --percent | --port)
+        [[ ${2:-} =~ ^[1-9][0-9]{0,4}$ ]] || refuse "$1 needs a whole number above zero"
+        ;;
+    *)
+        [[ " ${all_groups[*]} " == *" $1 "* ]] || refuse "unknown flag or group $1; see --help"
+        wanted[$1]=1 && shift && continue
+        ;;
+    esac
+    option[${1#--}]=$2
+    shift 2
+done
+
+# shellcheck source=tests/bench/rig.sh
+source "$here/rig.sh"
+
+wants() { ((${#wanted[@]} == 0)) || [[ -n ${wanted[$1]:-} ]]; }
+share() { echo $(($1 * option[percent] / 100)); }
+
+# In turns, since what the neighbours do to this machine changes from minute to minute.
+run_turns() {
+    local players round
+    players=$(share 2000)
+    for ((round = 1; round <= option[rounds]; round++)); do
+        if wants cpu; then
+            play unbatched open "$players" 2 --no-batch
+            run_program floor floor "$players" 4
+        fi
+        play batched open "$players" 2
+        wants crypto || continue
+        ROAM_CLUSTER_KEY=$(openssl rand -hex 16) play curve open "$players" 2
+        make_certificate
+        ROAM_TLS_CERT=$work/tls.pem play tls open "$players" 2 --tls-ca "$work/tls.pem"
+    done
+}
+
+run_views() {
+    run_program exact_open sight --json open "$(share 2000)" 10
+    run_program exact_erratic sight --json erratic "$(share 2000)" 10
+    run_program exact_crowd sight --json crowd "$(share 2000)" 3
+    play erratic erratic "$(share 2000)" 2
+    settle_s=10 play crowd crowd "$(share 2000)" 1
+}
+
+run_cores() {
+    run_program cores_few cores "$(share 5000)" 20
+    run_program cores_many cores "$(share 50000)" 5
+    run_program cores_few cores "$(share 5000)" 20
+}
+
+run_spaces() {
+    settle_s=8 play spaces_1 open "$(share 5000)" 1
+    settle_s=8 play spaces_8 open "$(share 5000)" 8
+}
+
+holds() {
+    window_s=10 play capacity open "$(share "$1")" 2
+    tail -n 1 "$work/runs" | jq -e -L "$here" 'include "rows"; holds' >/dev/null
+}
+
+# Upwards from the target while it holds, or else downwards until it does.
+run_capacity() {
+    local players
+    if holds 5000; then
+        for players in 6000 7000 8000 10000 13000 16000; do holds "$players" || break; done
+    else
+        for players in 4000 3000 2000 1000; do ! holds "$players" || break; done
+    fi
+}
+
+run_logins() {
+    local residents newcomers
+    residents=$(share 500) newcomers=$(share 5000)
+    say "logins: $newcomers at once, beside $residents who are playing"
+    start_cluster open $((residents + newcomers)) 2
+    start_bots residents open "$residents" 11 --warm-up 3 --name-prefix resident
+    sleep 3
+    start_bots newcomers open "$newcomers" 8 --logins-per-s 0
+    await_bots
+    note_run logins "{residents: $(bots_results residents), newcomers: $(bots_results newcomers)}"
+    stop_cluster
+}
+
+# Stopping the space for most of the time makes it short of CPU on any machine.
+run_overload() {
+    local players space before starved until_s
+    players=$(share 2000)
+    say "overload: a space with $players players gets a quarter of its time"
+    start_cluster erratic "$players" 1
+    start_bots bots erratic "$players" 20 --warm-up 4
+    sleep 4
+    space=$(pids_of space)
+    before=$(sample)
+    for ((until_s = SECONDS + 6; SECONDS < until_s; )); do
+        kill -STOP "$space" && sleep 0.075 && kill -CONT "$space" && sleep 0.025
+    done
+    starved=$(sample)
+    sleep 9
+    local after
+    after=$(sample)
+    await_bots
+    note_run overload "{before: $before, starved: $starved, after: $after, bots: $(bots_results bots)}"
+    stop_cluster
+}
+
+measure() {
+    build_programs
+    if wants cpu || wants crypto; then run_turns; fi
+    local group
+    for group in views cores spaces capacity logins overload; do
+        if wants "$group"; then "run_$group"; fi
+    done
+    jq -s --argjson cores "$(nproc)" --argjson percent "${option[percent]}" --argjson seconds "$SECONDS" \
+        --arg processor "$(sed -n 's/^model name\s*: //p' /proc/cpuinfo | head -n 1)" \
+        --arg kernel "$(uname -r)" \
+        '{machine: {$processor, $cores, $kernel}, $percent, $seconds, runs: .}' "$work/runs" >"$work/all"
+}
+
+[[ -n ${option[from]} ]] || measure
+report() { jq -L "$here" "$@" "${option[from]:-$work/all}"; }
+if $json; then report 'include "rows"; {rows: rows} + del(.rows)'; else report -r 'include "rows"; table'; fi
+[[ -z ${option[plot]} ]] || report -r 'include "plot"; plot' >"${option[plot]}"
+report -e 'include "rows"; all(rows[]; .verdict != "void")' >/dev/null
