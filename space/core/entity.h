@@ -141,6 +141,7 @@ typedef struct {
     uint32_t map;
     pose_t pose;
     uint64_t pose_tick;
+    uint32_t guessed_steps; // How many of the steps that led to the pose were guessed.
 
     uint32_t kind;
     bool hidden;

@@ -4,7 +4,7 @@
 #include "wire/message.h"
 #include "world/movement.h"
 
-enum { GONE = 1, HAS_LOOK = 2, HIDDEN = 4, RATE_MAX = 1 << 28 };
+enum { GONE = 1, HAS_LOOK = 2, HIDDEN = 4, GUESSED_SHIFT = 3, RATE_MAX = 1 << 28 };
 
 static void put_vector(buffer_t *out, vec3_t vector)
 {
@@ -32,8 +32,8 @@ void ghost_encode(buffer_t *out, const ghost_sample_t *sample)
     buffer_put_u64(out, sample->id);
     buffer_put_varint(out, sample->epoch.term);
     buffer_put_varint(out, sample->epoch.hop);
-    buffer_put_varint(out,
-                      sample->gone * GONE | sample->has_look * HAS_LOOK | sample->hidden * HIDDEN);
+    buffer_put_varint(out, sample->gone * GONE | sample->has_look * HAS_LOOK |
+                               sample->hidden * HIDDEN | sample->guessed_steps << GUESSED_SHIFT);
     if (!sample->gone) {
         buffer_put_varint(out, sample->map);
         put_pose(out, &sample->pose);
@@ -91,6 +91,7 @@ bool ghost_decode(reader_t *samples, ghost_sample_t *sample)
     sample->gone = flags & GONE;
     sample->has_look = flags & HAS_LOOK;
     sample->hidden = flags & HIDDEN;
+    sample->guessed_steps = flags >> GUESSED_SHIFT & 3;
     if (!sample->gone) {
         sample->map = (uint32_t)reader_varint(&reader);
         take_pose(&reader, &sample->pose);

@@ -15,6 +15,7 @@ typedef struct {
     bool gone; // From the receiver's cover, or from the world.
     bool has_look, hidden;
     uint32_t map;
+    uint32_t guessed_steps; // Up to 3, in the flags.
     pose_t pose;
     look_t look;
 } ghost_sample_t;

@@ -1,9 +1,10 @@
 #include "space/core/ghosts.h"
 
 #include "space/core/ghost_codec.h"
+#include "space/core/present.h"
 #include "wire/message.h"
 
-enum { REFRESH_MS = 500, COAST_TICKS_MAX = 3, SAMPLES_FULL = 128 * 1024 };
+enum { REFRESH_MS = 500, SAMPLES_FULL = 128 * 1024 };
 
 static void send_samples(ground_t *ground, neighbour_t *neighbour, bool last)
 {
@@ -26,6 +27,7 @@ static void add_sample(ground_t *ground, neighbour_t *neighbour, const entity_t 
         .has_look = with_look,
         .hidden = entity->hidden,
         .map = entity->map,
+        .guessed_steps = entity->guessed_steps,
         .pose = entity->pose,
         .look = {entity->kind, buffer_bytes(&entity->name), buffer_bytes(&entity->public_data),
                  buffer_bytes(&entity->status)},
@@ -152,6 +154,7 @@ static void take_sample(scene_t *scene, node_id_t source, uint64_t tick,
     if (!entity->look_version) return;
     scene_show(scene, entity, sample->map, &sample->pose);
     entity->pose_tick = tick;
+    entity->guessed_steps = sample->guessed_steps;
     entity->expiry_tick = scene->tick + scene_ticks(scene, GHOST_LINGER_MS);
 }
 
@@ -181,7 +184,9 @@ bool ghosts_are_in(const ground_t *ground)
 static void coast(scene_t *scene, const entity_t *ghost)
 {
     uint64_t late = scene->tick - ghost->pose_tick;
-    int64_t ticks = (int64_t)min_u64(late, COAST_TICKS_MAX);
+    // No further than its holder would guess, or a stalled player would be seen to step back.
+    uint64_t most = GUESS_STEPS_MAX - ghost->guessed_steps;
+    int64_t ticks = (int64_t)min_u64(late, most);
     const rules_t *rules = &scene->world->rules;
     int64_t hz = rules->movement.step_hz;
 
@@ -190,7 +195,7 @@ static void coast(scene_t *scene, const entity_t *ghost)
     at = (vec3_t){at.x + velocity.x * ticks / hz, at.y + velocity.y * ticks / hz,
                   at.z + velocity.z * ticks / hz};
     pose.position_mm = rect_clamp(rules->maps[ghost->map].bounds, at);
-    if (late > COAST_TICKS_MAX)
+    if (late > most)
         pose.velocity_mm_s = pose.acceleration_mm_s2 = pose.angular_velocity_mrad_s = (vec3_t){0};
     sight_move(scene->sight, ghost->subject, ghost->map, &pose);
 }

@@ -2,8 +2,7 @@
 
 #include "base/fixed.h"
 
-// One more than a client may hold back, so that a slightly late batch makes no stutter.
-enum { GUESS_STEPS_MAX = QUIET_STEPS_MAX + 1, MRAD_PER_TURN = 6283 };
+enum { MRAD_PER_TURN = 6283 };
 
 static void guess_step(const scene_t *scene, mover_t *mover)
 {
@@ -92,5 +91,6 @@ void present_mover(scene_t *scene, entity_t *entity)
     }
     mover->shown_yaw = body->yaw;
     mover->was_shown = true;
+    entity->guessed_steps = mover->guessed;
     scene_show(scene, entity, mover->map, &pose);
 }

@@ -7,4 +7,7 @@
 
 #include "space/core/scene.h"
 
+// One more than a client may hold back, so that a slightly late batch makes no stutter.
+enum { GUESS_STEPS_MAX = QUIET_STEPS_MAX + 1 };
+
 void present_mover(scene_t *scene, entity_t *entity);
