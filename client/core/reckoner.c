@@ -79,9 +79,15 @@ static void set_track(reckoner_t *reckoner, const scene_t *scene, const pose_t *
     };
     if (!scene->map) return;
     reckoner->reach_s = until_wall_s(sample, scene, reckoner->reach_s);
-    if (sample->motion != MOTION_GROUNDED)
-        reckoner->floor_y =
-            metres(min_i64(map_ground_mm(scene->map, sample->position_mm), sample->position_mm.y));
+    if (sample->motion == MOTION_GROUNDED && sample->velocity_mm_s.y >= 0) return;
+
+    // One that sinks on the ground is going downhill, or has just landed and goes no lower.
+    vec3_t above_mm = sample->position_mm;
+    if (sample->motion == MOTION_GROUNDED) {
+        above_mm = vec_to_mm(carry(sample, reckoner->reach_s).position);
+        above_mm.y = sample->position_mm.y;
+    }
+    reckoner->floor_y = metres(min_i64(map_ground_mm(scene->map, above_mm), above_mm.y));
 }
 
 void reckoner_add(reckoner_t *reckoner, const scene_t *scene, bool cubic, const pose_t *sample,

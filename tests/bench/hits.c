@@ -38,7 +38,7 @@ static void print(const char *name, const row_t *row)
 
 int main(int argc, char **argv)
 {
-    uint32_t shots = argc > 1 ? (uint32_t)strtoul(argv[1], NULL, 10) : 200;
+    uint32_t shots = argc > 1 ? (uint32_t)strtoul(argv[1], NULL, 10) : 100;
     if (argc > 2 || shots < 1 || shots > 10000) {
         fputs("usage: bench_hits [SHOTS], from 1 to 10000\n", stderr);
         return 2;

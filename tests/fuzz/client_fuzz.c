@@ -9,6 +9,12 @@ static void read_everything(roam_client_t *client)
     while (roam_client_next_event(client)) continue;
     roam_client_status(client);
     roam_client_view(client);
+    while (roam_client_next_combat_event(client)) continue;
+    for (uint32_t i = 0; roam_client_projectile(client, i); i++) continue;
+    for (int32_t i = 0; roam_client_attribute(client, i); i++) continue;
+    for (int32_t i = 0; roam_client_ability(client, i); i++)
+        roam_client_cast(client, &(roam_cast_t){.ability = i});
+    roam_client_fighter(client);
     roam_client_figures(client);
     roam_client_world(client);
     roam_client_map(client);

@@ -6,7 +6,7 @@
 
 enum { SHOT_PAUSE_MS = 140, STRAFE_REACH_M = 5 };
 
-static const double RADIUS = 0.4, WIDE = 0.5;
+static const double RADIUS = 0.4, WIDE = 0.5, TURN_RAD_S = 2.5;
 
 static void strafe(sim_client_t *client)
 {
@@ -17,6 +17,17 @@ static void strafe(sim_client_t *client)
     if (sim->now_us < log->until_us && off * client->input.strafe < STRAFE_REACH_M) return;
     client->input.strafe = client->input.strafe > 0 ? -1 : 1;
     log->until_us = sim->now_us + (uint64_t)random_between(&sim->random, 300, 1200) * US_PER_MS;
+}
+
+static void weave(sim_client_t *client)
+{
+    player_log_t *log = client->user;
+    sim_t *sim = client->sim;
+    client->input.forward = 1;
+    client->input.yaw += (float)(TURN_RAD_S * client->frame_us / US_PER_S);
+    client->input.buttons = sim->now_us >= log->until_us ? ROAM_BUTTON_JUMP : 0;
+    if (client->input.buttons)
+        log->until_us = sim->now_us + (uint64_t)random_between(&sim->random, 800, 2000) * US_PER_MS;
 }
 
 static sim_client_t *add_strafer(sim_t *sim, const char *name, const duel_t *duel, double z)
@@ -66,6 +77,7 @@ duel_score_t duel_run(duel_t duel)
     double z = duel.place == DUEL_INSIDE ? 100 : 133;
     sim_client_t *target = add_strafer(sim, "target", &duel, z);
     sim_client_t *shooter = add_strafer(sim, "shooter", &duel, z - duel.distance_m);
+    if (duel.weaves) target->before_frame = weave;
     sim_run_ms(sim, 2000);
 
     uint64_t handovers = sim_figures(shooter)->handovers + sim_figures(target)->handovers;

@@ -16,6 +16,7 @@ typedef struct {
     uint32_t rtt_ms, distance_m, smoothing;
     duel_place_t place;
     bool without_rewind;
+    bool weaves;    // The target runs in tight curves and jumps instead.
     uint32_t shots; // Of each kind below.
 } duel_t;
 

@@ -35,6 +35,22 @@ static void hits_that_were_seen_are_confirmed_and_wide_shots_are_not(void **stat
     assert_true(sum.handovers > 20);
 }
 
+static void hits_on_a_target_that_turns_and_jumps_are_confirmed_in_every_mode(void **state)
+{
+    (void)state;
+    duel_score_t sum = {0};
+    for (uint32_t i = 0; i < 15; i++) {
+        duel_t duel = nth_duel(i);
+        duel.distance_m = 12 + i / 5 * 8;
+        duel.shots = 20;
+        duel.weaves = true;
+        duel_score_t score = duel_run(duel);
+        duel_add(&sum, score);
+    }
+    assert_true(sum.seen.confirmed * 100 >= sum.seen.sent * 99);
+    assert_int_equal(sum.wide.confirmed, 0);
+}
+
 static void without_rewind_most_hits_are_lost(void **state)
 {
     (void)state;
@@ -175,6 +191,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hits_that_were_seen_are_confirmed_and_wide_shots_are_not),
+        cmocka_unit_test(hits_on_a_target_that_turns_and_jumps_are_confirmed_in_every_mode),
         cmocka_unit_test(without_rewind_most_hits_are_lost),
         cmocka_unit_test(four_players_around_a_corner_hit_each_other_exactly_once),
         cmocka_unit_test(forged_claims_are_refused_each_for_its_cause),
