@@ -32,6 +32,7 @@ typedef struct sim_ledger {
     uint64_t space, snapshot_tick;
     uint32_t acked;
     bool has_ack;
+    epoch_t shown_epoch;
     uint64_t shown_session;
     uint32_t shown_ack;
     epoch_t shown_on[SIM_NODES_MAX];
@@ -113,7 +114,8 @@ static void check_progress(const entity_t *entity, sim_client_t *client)
     const player_t *player = entity->authority->player;
     ledger_t *ledger = client->ledger;
     uint32_t ack = entity->authority->mover.ack;
-    if (entity->authority->mover.catch_up_tick) return; // Its pose is the one that stood.
+    if (epoch_after(ledger->shown_epoch, entity->epoch)) return; // Observers ignore it.
+    if (entity->authority->mover.catch_up_tick) return;          // Its pose is the one that stood.
     const sim_t *sim = client->sim;
     bool comparable = ledger->shown_session == player->session && !sim->excuses.rollbacks &&
                       sim->now_us >= sim->excuses.blind_until_us;
@@ -123,6 +125,7 @@ static void check_progress(const entity_t *entity, sim_client_t *client)
                  ledger->shown_ack - ack);
     ledger->shown_session = player->session;
     ledger->shown_ack = ack;
+    ledger->shown_epoch = entity->epoch;
 }
 
 static void note_truth(sim_node_t *node, const scene_t *scene, const entity_t *entity,
