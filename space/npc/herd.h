@@ -32,9 +32,8 @@ typedef struct {
     uint64_t checkpoint_tick;
     uint64_t expiry_ms, died_ms, removed_ms;
     int32_t wander_mm;
-    walk_t walk;
-
     size_t index;
+    walk_t walk;
     const spawner_t *spawner;
     uint32_t home_map;
     vec3_t home_mm;
@@ -69,6 +68,7 @@ typedef struct {
     size_t sown_spawners; // How far the planner has got in making sure that every slot has a row.
     uint32_t sown_slots;
 
+    ARRAY(uint64_t) pressing; // The ids of those that cannot wait for a checkpoint, in this tick.
     uint64_t poll_tick;
     bool backlog; // The last request had no room for all that was due.
     ARRAY(parting_t *) partings;
@@ -162,7 +162,9 @@ bytes_t custody_write(herd_t *herd, npc_t *npc);
 void ledger_free(ledger_t *ledger);
 // Copies the entry.
 parting_t *ledger_add_parting(ledger_t *ledger, const Roam__NpcEntry *entry);
-// Once a tick.
+// Each tick, for every NPC while it is in the cache.
+void ledger_notice(herd_t *herd, npc_t *npc);
+// Once a tick, after that.
 void ledger_advance(herd_t *herd);
 void ledger_take_beat_reply(herd_t *herd, const Roam__BeatReply *reply);
 void ledger_take_reply(herd_t *herd, const Roam__DirectoryReply *reply);

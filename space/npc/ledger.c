@@ -28,6 +28,7 @@ void ledger_free(ledger_t *ledger)
 {
     for (size_t i = 0; i < ledger->partings.count; i++) free_parting(ledger->partings.items[i]);
     free(ledger->partings.items);
+    free(ledger->pressing.items);
     free(ledger->asked.items);
     free(ledger->entries.items);
 }
@@ -138,19 +139,34 @@ static void add_npc(herd_t *herd, npc_t *npc)
     npc->checkpoint_tick = next_checkpoint_tick(herd, entity->id);
 }
 
+static bool may_have_to_go(const herd_t *herd, const npc_t *npc)
+{
+    return npc->stray || npc->removed_ms || herd->scene->member->status.stopping;
+}
+
+static bool is_awaited(const npc_t *npc)
+{
+    return npc->urgent || effects_need_receipt(npc->entity->authority);
+}
+
+void ledger_notice(herd_t *herd, npc_t *npc)
+{
+    if (npc->entity->authority->hold != HOLD_RELEASED &&
+        (may_have_to_go(herd, npc) || is_awaited(npc)))
+        *ARRAY_ADD(herd->ledger.pressing) = npc->entity->id;
+}
+
 // Each tick starts somewhere else, so that under load none is always last.
-static void add_urgent(herd_t *herd)
+static void add_pressing(herd_t *herd)
 {
     ledger_t *ledger = &herd->ledger;
-    bool draining = herd->scene->member->status.stopping;
-    size_t count = herd->all.count, at = count ? hash_u64(herd->scene->tick) % count : 0;
-    for (size_t i = 0; i < count && has_room(ledger); i++, at = at + 1 == count ? 0 : at + 1) {
-        npc_t *npc = herd->all.items[at];
-        const authority_t *authority = npc->entity->authority;
-        if (authority->hold == HOLD_RELEASED) continue;
-        if ((npc->stray || npc->removed_ms || draining) && custody_give_up(herd, npc))
+    size_t count = ledger->pressing.count, first = (uint32_t)hash_u64(herd->scene->tick);
+    for (size_t i = 0; i < count && has_room(ledger); i++) {
+        npc_t *npc = npc_of(scene_find(herd->scene, ledger->pressing.items[(first + i) % count]));
+        if (!npc) continue;
+        if (may_have_to_go(herd, npc) && custody_give_up(herd, npc))
             add_partings(ledger);
-        else if (npc->urgent || effects_need_receipt(authority))
+        else if (is_awaited(npc))
             add_npc(herd, npc);
     }
 }
@@ -229,7 +245,7 @@ void ledger_advance(herd_t *herd)
     ledger->entries.count = ledger->asked.count = ledger->entry_bytes = 0;
     arena_reset(&herd->arena);
     add_partings(ledger);
-    add_urgent(herd);
+    add_pressing(herd);
     if (poll || ledger->backlog) add_checkpoints(herd);
     ledger->backlog = !has_room(ledger);
     ledger->sent.audit = poll && !ledger->backlog && !ledger->audited && ledger->round_began_us;
