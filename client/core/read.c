@@ -94,7 +94,8 @@ const roam_figures_t *roam_client_figures(roam_client_t *client)
     figures->sends_refused = client->player.actions.refused;
     figures->underruns = client->playout.underruns;
     figures->events_dropped = client->events.dropped;
-    figures->in_view = (uint32_t)excess_u64(view_count(client->others.view), flights_in_view(&client->flights));
+    figures->in_view =
+        (uint32_t)excess_u64(view_count(client->others.view), flights_in_view(&client->flights));
     figures->inputs_pending = steps_pending(&client->player.predictor.steps);
     return figures;
 }
@@ -133,4 +134,9 @@ void roam_client_link_received(roam_client_t *client, const uint8_t *data, size_
 void roam_client_link_closed(roam_client_t *client, const char *text)
 {
     link_end(&client->link, ROAM_REASON_NONE, text ? text : "the connection closed");
+}
+
+void roam_client_link_untrusted(roam_client_t *client, const char *text)
+{
+    link_end(&client->link, ROAM_REASON_TLS, text ? text : "its certificate is not trusted");
 }

@@ -625,6 +625,8 @@ ROAM_API void roam_client_link_sent(roam_client_t *client, size_t size);
 ROAM_API void roam_client_link_received(roam_client_t *client, const uint8_t *data, size_t size);
 // The connection ended or could not be made. `text` says why, and may be NULL.
 ROAM_API void roam_client_link_closed(roam_client_t *client, const char *text);
+// The same for a gateway whose certificate failed, which is final: DISCONNECTED, with TLS.
+ROAM_API void roam_client_link_untrusted(roam_client_t *client, const char *text);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,72 @@
+using System.Linq;
+using UnityEditor;
+using UnityEngine;
+using UnityEngine.SceneManagement;
+
+namespace Roam
+{
+    /// <summary>Unity has no OBJ export of its own, so this gathers the open scene's level.</summary>
+    public static class LevelExporter
+    {
+        [MenuItem("Tools/Roam/Export Level...")]
+        public static void Export()
+        {
+            string folder = EditorUtility.SaveFolderPanel("Export the level for Roam", "", "");
+            if (string.IsNullOrEmpty(folder)) return;
+
+            var level = new LevelFiles();
+            foreach (GameObject root in SceneManager.GetActiveScene().GetRootGameObjects())
+            {
+                if (!root.activeInHierarchy) continue;
+                foreach (Terrain terrain in root.GetComponentsInChildren<Terrain>())
+                    AddTerrain(level, terrain);
+                level.Meshes.AddRange(root.GetComponentsInChildren<Collider>().Where(IsWall).Select(Shape));
+            }
+            foreach (GameObject spawn in GameObject.FindGameObjectsWithTag("Respawn"))
+                level.Spawns.Add(spawn.transform.position.ToRoam());
+            Debug.Log($"Roam: exported to {folder}. A world.yaml that was there is unchanged; " +
+                      $"its map should read:\n{level.Write(folder)}");
+        }
+
+        static void AddTerrain(LevelFiles level, Terrain terrain)
+        {
+            if (level.Heights != null)
+            {
+                Debug.LogWarning($"Roam: a map has one terrain, so {terrain.name} is left out.", terrain);
+                return;
+            }
+            TerrainData data = terrain.terrainData;
+            level.Heights = data.GetHeights(0, 0, data.heightmapResolution, data.heightmapResolution);
+            level.TerrainPosition = terrain.transform.position.ToRoam();
+            level.TerrainSize = data.size.ToRoam();
+        }
+
+        static bool IsWall(Collider collider) =>
+            collider.enabled && !collider.isTrigger && collider.attachedRigidbody == null &&
+            !(collider is CharacterController) && !collider.TryGetComponent(out Terrain _);
+
+        static TriangleMesh Shape(Collider collider)
+        {
+            var shape = new TriangleMesh();
+            if (collider is MeshCollider meshed && meshed.sharedMesh != null)
+            {
+                shape.Vertices.AddRange(meshed.sharedMesh.vertices.Select(Conversions.ToRoam));
+                shape.Indices.AddRange(meshed.sharedMesh.triangles);
+            }
+            else if (collider is BoxCollider box)
+            {
+                Vec3 centre = box.center.ToRoam(), half = box.size.ToRoam() * 0.5;
+                shape.AddBox(centre - half, centre + half);
+            }
+            else
+            {
+                // A sphere or a capsule becomes the box around it, which is in world space already.
+                shape.AddBox(collider.bounds.min.ToRoam(), collider.bounds.max.ToRoam());
+                return shape;
+            }
+            for (int i = 0; i < shape.Vertices.Count; i++)
+                shape.Vertices[i] = collider.transform.TransformPoint(shape.Vertices[i].ToUnity()).ToRoam();
+            return shape;
+        }
+    }
+}

@@ -1,0 +1,132 @@
+using System;
+using System.Collections.Generic;
+using UnityEngine;
+using Object = UnityEngine.Object;
+
+namespace Roam
+{
+    /// <summary>
+    /// Keeps one object for each character. It compares them with the view each frame, so that a
+    /// fresh login, or an object that the game destroyed, needs no case of its own.
+    /// </summary>
+    internal sealed class CharacterSet
+    {
+        readonly Dictionary<ulong, RoamSimulated> others = new Dictionary<ulong, RoamSimulated>();
+        readonly List<ulong> gone = new List<ulong>();
+        readonly Queue<RoamCharacter> fresh = new Queue<RoamCharacter>();
+
+        public event Action<RoamCharacter> Spawned;
+
+        public RoamAutonomous Own { get; private set; }
+
+        public RoamCharacter Find(ulong entity)
+        {
+            if (Own != null && Own.Entity == entity) return Own;
+            return others.TryGetValue(entity, out RoamSimulated other) ? other : null;
+        }
+
+        public void Place(Vec3 position)
+        {
+            if (Own != null) Own.Place(position.ToUnity());
+        }
+
+        public void Follow(RoamConnection connection)
+        {
+            RoamClient client = connection.Client;
+            if (client.State == ClientState.Closed)
+            {
+                Clear();
+                return;
+            }
+            FollowOwn(connection, client.Player);
+            foreach (EntityState state in client.Entities) FollowOther(connection, state);
+            if (others.Count > client.Entities.Count) RemoveGone(client);
+            // Last, because a handler may disconnect.
+            while (fresh.Count > 0)
+            {
+                RoamCharacter character = fresh.Dequeue();
+                Spawned?.Invoke(character);
+            }
+        }
+
+        public void Clear()
+        {
+            Remove(Own);
+            Own = null;
+            foreach (RoamSimulated other in others.Values) Remove(other);
+            others.Clear();
+            fresh.Clear();
+        }
+
+        void FollowOwn(RoamConnection connection, PlayerState? player)
+        {
+            if (Own != null && Own.Entity != player?.Entity)
+            {
+                Remove(Own);
+                Own = null;
+            }
+            if (player == null) return;
+            PlayerState state = player.Value;
+            if (Own == null)
+                Own = Spawn<RoamAutonomous>(connection, connection.autonomousPrefab, state.Entity,
+                                            state.Logic, connection.Client.PlayerName);
+            Own.Follow(state);
+        }
+
+        void FollowOther(RoamConnection connection, EntityState state)
+        {
+            if (!others.TryGetValue(state.Entity, out RoamSimulated other) || other == null)
+            {
+                GameObject[] prefabs = connection.simulatedPrefabs;
+                others[state.Entity] = other = Spawn<RoamSimulated>(
+                    connection, state.Kind < prefabs.Length ? prefabs[state.Kind] : null,
+                    state.Entity, state.Pose, connection.Client.NameOf(state.Entity));
+            }
+            other.Follow(state);
+        }
+
+        void RemoveGone(RoamClient client)
+        {
+            foreach (ulong entity in others.Keys)
+                if (client.Find(entity) == null) gone.Add(entity);
+            foreach (ulong entity in gone)
+            {
+                Remove(others[entity]);
+                others.Remove(entity);
+            }
+            gone.Clear();
+        }
+
+        T Spawn<T>(RoamConnection connection, GameObject prefab, ulong entity, CharacterPose pose,
+                   string name) where T : RoamCharacter
+        {
+            Vector3 position = pose.Position.ToUnity();
+            GameObject body = prefab != null
+                ? Object.Instantiate(prefab, position, pose.Rotation.ToUnity())
+                : Capsule(connection.Client.World.GetValueOrDefault(), position);
+            body.name = name;
+            if (!body.TryGetComponent(out T character)) character = body.AddComponent<T>();
+            character.Bind(connection, entity);
+            fresh.Enqueue(character);
+            return character;
+        }
+
+        // It has no collider, because bodies do not block each other on the server.
+        static GameObject Capsule(WorldInfo world, Vector3 position)
+        {
+            GameObject body = new GameObject(), shape = GameObject.CreatePrimitive(PrimitiveType.Capsule);
+            if (shape.TryGetComponent(out Collider collider)) Object.Destroy(collider);
+            float width = 2 * (float)world.BodyRadius, halfHeight = (float)world.BodyHeight / 2;
+            shape.transform.SetParent(body.transform, false);
+            shape.transform.localPosition = new Vector3(0, halfHeight, 0);
+            shape.transform.localScale = new Vector3(width, halfHeight, width);
+            body.transform.position = position;
+            return body;
+        }
+
+        static void Remove(RoamCharacter character)
+        {
+            if (character != null) Object.Destroy(character.gameObject);
+        }
+    }
+}

@@ -1,0 +1,18 @@
+# Two regions that meet at x = 0. Nothing regenerates, so a test can count.
+name: arena
+script: echo.lua
+attributes:
+  - {name: health, max: 100, seen_by: everyone}
+  - {name: mana, max: 100}
+abilities:
+  - {name: zap, kind: ray, cost: {mana: 4}, cooldown: 5, range: 40, target: {damage: 8}}
+  - {name: fireball, kind: projectile, cooldown: 5, range: 40, speed: 8, target: {damage: 100}}
+  - {name: wave, kind: self, cooldown: 0.5}
+maps:
+  - name: floor
+    size: [128, 64]
+    origin: [-64, -32]
+    region_size: 64
+    boxes:
+      - {min: [9, 0, 20], max: [13, 3, 22]}
+    spawns: [[-6, 0]]
