@@ -6,4 +6,4 @@ roam_require(websockets libwebsockets)
 file(GLOB shell CONFIGURE_DEPENDS shell/*.c)
 add_executable(roam-gateway ${shell})
 target_link_libraries(roam-gateway PRIVATE roam_gateway_tutorial roam_node roam_load
-    PkgConfig::ssl PkgConfig::websockets)
+    PkgConfig::jansson PkgConfig::ssl PkgConfig::websockets)

@@ -146,6 +146,11 @@ static void stop(void *self)
     gateway->sweep_due_us = 0;
 }
 
+const owners_t *gateway_owners(const gateway_t *gateway)
+{
+    return sessions_owners(gateway->sessions);
+}
+
 core_t gateway_core(gateway_t *gateway)
 {
     return (core_t){

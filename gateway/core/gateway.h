@@ -4,6 +4,7 @@
 
 #include "cluster/core.h"
 #include "gateway/core/ip.h"
+#include "gateway/core/owners.h"
 #include "gateway/core/rate.h"
 #include "token/token.h"
 #include "world/world.h"
@@ -42,6 +43,7 @@ typedef struct gateway gateway_t;
 gateway_t *gateway_new(const gateway_config_t *config, const world_t *world, uint64_t now_us);
 void gateway_destroy(gateway_t **gateway);
 core_t gateway_core(gateway_t *gateway);
+const owners_t *gateway_owners(const gateway_t *gateway);
 
 // The shell's name for a connection: not zero, and never used again. A call about a client that
 // the core has closed does nothing.

@@ -55,6 +55,7 @@ struct session {
 struct sessions {
     member_t member;
     door_t door;
+    owners_t owners;
     ARRAY(session_t *) all;
     idmap_t by_entity;  // Those with a term.
     idmap_t by_request; // Those that are asking.

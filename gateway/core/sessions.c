@@ -48,6 +48,7 @@ static void on_answer(void *self, const Roam__DirectoryReply *reply)
 static void fill_beat(void *self, Roam__Beat *beat)
 {
     sessions_t *sessions = self;
+    beat->table_version = sessions->owners.version;
     if (!beat->has_figures) return;
 
     uint64_t playing = 0, detached = 0, joining = 0;
@@ -61,6 +62,13 @@ static void fill_beat(void *self, Roam__Beat *beat)
     *figure(&sessions->member.figures, "players_joining") = joining;
 }
 
+static void on_beat_reply(void *self, const Roam__BeatReply *reply, bool with_figures)
+{
+    (void)with_figures;
+    sessions_t *sessions = self;
+    owners_take(&sessions->owners, sessions->member.world, reply->table);
+}
+
 sessions_t *sessions_new(const member_config_t *config, const world_t *world, door_t door,
                          uint64_t now_us)
 {
@@ -70,6 +78,7 @@ sessions_t *sessions_new(const member_config_t *config, const world_t *world, do
     member_hooks_t hooks = {
         .self = sessions,
         .fill_beat = fill_beat,
+        .beat_answered = on_beat_reply,
         .answered = on_answer,
         .peers = {.received = on_message, .gap = on_gap, .changed = on_peer_changed},
     };
@@ -89,12 +98,18 @@ void sessions_destroy(sessions_t **pointer)
         session_close(sessions, sessions->all.items[0], ROAM__REASON__REASON_UNKNOWN, "");
     }
     member_free(&sessions->member);
+    owners_free(&sessions->owners);
     idmap_free(&sessions->by_entity);
     idmap_free(&sessions->by_request);
     arena_free(&sessions->arena);
     free(sessions->all.items);
     free(sessions);
     *pointer = NULL;
+}
+
+const owners_t *sessions_owners(const sessions_t *sessions)
+{
+    return &sessions->owners;
 }
 
 member_t *sessions_member(sessions_t *sessions)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cluster/member.h"
+#include "gateway/core/owners.h"
 #include "proto/client.pb-c.h"
 #include "wire/message.h"
 
@@ -39,6 +40,7 @@ sessions_t *sessions_new(const member_config_t *config, const world_t *world, do
                          uint64_t now_us);
 void sessions_destroy(sessions_t **sessions);
 member_t *sessions_member(sessions_t *sessions);
+const owners_t *sessions_owners(const sessions_t *sessions);
 // Includes those that are logging in or waiting for a resume.
 size_t sessions_count(const sessions_t *sessions);
 

@@ -73,8 +73,9 @@ static bool open_http(shell_t *shell, failure_t *failure)
 {
     const options_t *options = &shell->options;
     if (!options->http_port) return true;
+    web_regions_t regions = {.world = shell->world, .owners = gateway_owners(shell->gateway)};
     shell->websocket =
-        websocket_new(shell->clients.loop, shell->certificate, options->web_root, failure);
+        websocket_new(shell->clients.loop, shell->certificate, options->web_root, regions, failure);
     return shell->websocket &&
            listen_on(shell, options->http_port, "--http-port",
                      shell->certificate ? "HTTPS and WebSocket" : "HTTP and WebSocket",

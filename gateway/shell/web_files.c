@@ -75,28 +75,40 @@ static bool find_file(const char *root, const char *path, char file[PATH_MAX])
     return strncmp(file, root, root_size) == 0 && file[root_size] == '/' && is_kind(file, S_IFREG);
 }
 
-int web_answer(struct lws *wsi, unsigned status, const char *text)
+// Written out here because lws_return_http_status() answers with a page of its own.
+static int answer_with(struct lws *wsi, unsigned status, const char *type, const char *text)
 {
-    // Written out here because lws_return_http_status() answers with a page of its own.
-    uint8_t answer[LWS_PRE + 512];
-    uint8_t *start = answer + LWS_PRE, *at = start, *end = answer + sizeof answer;
+    enum { HEAD_SIZE_MAX = 512 };
     size_t size = strlen(text);
-    if (lws_add_http_common_headers(wsi, status, type_of(".txt"), size, &at, end) ||
-        lws_finalize_http_header(wsi, &at, end) || size > (size_t)(end - at))
-        return -1;
-    if (lws_hdr_total_length(wsi, WSI_TOKEN_HEAD_URI)) size = 0;
-    memcpy(at, text, size); // NOLINT(bugprone-not-null-terminated-result): a body has no NUL.
-    if (lws_write(wsi, start, (size_t)(at - start) + size, LWS_WRITE_HTTP_HEADERS) < 0) return -1;
-    return lws_http_transaction_completed(wsi) ? -1 : 0;
+    uint8_t *answer = memory_new(LWS_PRE + HEAD_SIZE_MAX + size, 1);
+    uint8_t *start = answer + LWS_PRE, *at = start, *end = start + HEAD_SIZE_MAX;
+    bool failed = lws_add_http_common_headers(wsi, status, type, size, &at, end) ||
+                  lws_finalize_http_header(wsi, &at, end);
+    if (!failed) {
+        if (lws_hdr_total_length(wsi, WSI_TOKEN_HEAD_URI)) size = 0;
+        memcpy(at, text, size); // NOLINT(bugprone-not-null-terminated-result): a body has no NUL.
+        failed = lws_write(wsi, start, (size_t)(at - start) + size, LWS_WRITE_HTTP_HEADERS) < 0;
+    }
+    free(answer);
+    return failed || lws_http_transaction_completed(wsi) ? -1 : 0;
 }
 
-int web_files_serve(struct lws *wsi, const char *root, const char *path)
+int web_answer(struct lws *wsi, unsigned status, const char *text)
+{
+    return answer_with(wsi, status, type_of(".txt"), text);
+}
+
+int web_files_serve(struct lws *wsi, const char *root, web_regions_t *regions, const char *path)
 {
     static const char headers[] = "cache-control: no-cache\r\nx-content-type-options: nosniff\r\n";
     if (!lws_hdr_total_length(wsi, WSI_TOKEN_GET_URI) &&
         !lws_hdr_total_length(wsi, WSI_TOKEN_HEAD_URI)) {
         web_answer(wsi, HTTP_STATUS_METHOD_NOT_ALLOWED, "Only GET and HEAD are served here.\n");
         return -1;
+    }
+    if (regions && strcmp(path, "/regions.json") == 0) {
+        const char *text = web_regions_text(regions);
+        return text ? answer_with(wsi, HTTP_STATUS_OK, type_of(path), text) : -1;
     }
     char file[PATH_MAX];
     if (!find_file(root, path, file))

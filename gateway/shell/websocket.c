@@ -24,6 +24,8 @@ struct websocket {
     struct lws_vhost *vhost;
     certificate_t *certificate;
     char *root;
+    bool has_play_page;
+    web_regions_t regions;
 };
 
 typedef struct {
@@ -143,14 +145,15 @@ static void await_hello(const client_t *client, uint32_t ms)
     gateway_client_await(client->clients->gateway, client->id, ms);
 }
 
-static int serve_file(const websocket_t *websocket, web_client_t *web, const char *path)
+static int serve_file(websocket_t *websocket, web_client_t *web, const char *path)
 {
     if (web->dismissed) {
         web_answer(web->wsi, HTTP_STATUS_SERVICE_UNAVAILABLE, "The server is full.\n");
         return -1;
     }
     await_hello(&web->client, REQUEST_MS);
-    return web_files_serve(web->wsi, websocket->root, path);
+    return web_files_serve(web->wsi, websocket->root,
+                           websocket->has_play_page ? &websocket->regions : NULL, path);
 }
 
 static void upgrade(web_client_t *web)
@@ -265,12 +268,16 @@ static bool start_library(websocket_t *websocket)
 }
 
 websocket_t *websocket_new(uv_loop_t *loop, certificate_t *certificate, const char *web_root,
-                           failure_t *failure)
+                           web_regions_t regions, failure_t *failure)
 {
     char *root = web_root_find(web_root, failure);
     if (!root) return NULL;
     websocket_t *websocket = memory_new(1, sizeof *websocket);
-    *websocket = (websocket_t){.loop = loop, .certificate = certificate, .root = root};
+    *websocket = (websocket_t){.loop = loop,
+                               .certificate = certificate,
+                               .root = root,
+                               .has_play_page = !web_root && *root,
+                               .regions = regions};
     if (start_library(websocket)) return websocket;
     failure_set(failure, "libwebsockets cannot run on libuv; install libwebsockets-evlib-uv, "
                          "or give --http-port 0");
@@ -286,6 +293,7 @@ void websocket_destroy(websocket_t **websocket)
     if (self->context) lws_context_destroy(self->context);
     for (int i = 0; i < DESTROY_PASSES; i++) uv_run(self->loop, UV_RUN_NOWAIT);
     if (self->context) lws_context_destroy(self->context);
+    web_regions_free(&self->regions);
     free(self->root);
     free(self);
     *websocket = NULL;

@@ -1,5 +1,5 @@
 // Everyone on the screen: libroam's poses, and what animating them needs from frame to frame.
-import { clamp, rgb } from "./maths.js";
+import { above, clamp, rgb } from "./maths.js";
 import { modelOf } from "./models.js";
 
 /** @typedef {import("../lib/types").Pose} Pose */
@@ -39,6 +39,7 @@ export class Actor {
     /** @type {number | null} From 0 to 1. */
     this.health = null;
     this.magic = rgb("#8fd8ff");
+    this.muzzle = pose.position; // Where its spells leave it, as last drawn.
     this.speech = "";
 
     this.stride = 0; // The phase of its legs.
@@ -89,7 +90,8 @@ export class Actors {
     /** @type {(seen: { entity: bigint, pose: Pose, authority: Pose }, kind: number) => Actor} */
     const keep = ({ entity, pose, authority }, kind) => {
       const actor = before.get(entity) ?? new Actor(entity, kind, pose);
-      this.all.set(entity, Object.assign(actor, { pose, authority }));
+      Object.assign(actor, { pose, authority, muzzle: above(pose.position, 1.2) });
+      this.all.set(entity, actor);
       actor.animate(seconds);
       return actor;
     };

@@ -57,7 +57,7 @@ export class Geometry {
     this.array = gl.createVertexArray();
     gl.bindVertexArray(this.array);
     let location = 0;
-    [this.vertices, this.instances] = [vertexSizes, instanceSizes].map((sizes, divisor) => {
+    const streams = [vertexSizes, instanceSizes].map((sizes, divisor) => {
       const stream = { buffer: gl.createBuffer(), stride: sizes.reduce((a, b) => a + b, 0) };
       gl.bindBuffer(gl.ARRAY_BUFFER, stream.buffer);
       let offset = 0;
@@ -69,6 +69,8 @@ export class Geometry {
       }
       return stream;
     });
+    this.vertices = streams[0];
+    this.instances = streams[1];
     this.count = 0;
   }
 
@@ -132,4 +134,14 @@ export function newTexture(gl, unit, target, filter, wrap) {
 export function setImage(gl, unit, image) {
   gl.activeTexture(gl.TEXTURE0 + unit);
   gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA, gl.RGBA, gl.UNSIGNED_BYTE, image);
+}
+
+/**
+ * Setting a canvas's size clears it and costs time, even when the size is the same.
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} scale Pixels to a CSS pixel.
+ */
+export function fitToWindow(canvas, scale) {
+  const [width, height] = [innerWidth, innerHeight].map((side) => Math.ceil(side * scale));
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
 }

@@ -38,7 +38,8 @@ export class Glow {
 
   /** @type {(centre: Vec3, radius: number, colour: Ink) => void} */
   puddle(centre, radius, colour) {
-    this.quad(AROUND.map(([u, v]) => add(centre, vec(u * radius, 0.06, v * radius))), AROUND, colour);
+    const corners = AROUND.map(([u, v]) => add(centre, vec(u * radius, 0.06, v * radius)));
+    this.quad(corners, AROUND, colour);
   }
 
   /** @type {(from: Vec3, to: Vec3, radius: number, colour: Ink) => void} */

@@ -47,20 +47,28 @@ export const rgb = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2)
 export const css = (colour, alpha = 1) => `rgb(${shade(colour, 255).join(" ")} / ${alpha})`;
 
 /**
- * From 0 to 1, and always the same for the same two numbers.
+ * From 0 to 1, and always the same for the same two whole numbers.
  * @type {(a: number, b: number) => number}
  */
-export const dice = (a, b) => Math.abs(Math.sin(a * 127.1 + b * 311.7) * 43758.5453) % 1;
+export function dice(a, b) {
+  const mixed = Math.imul(a + 71, 0x27d4eb2d) ^ Math.imul(b + 29, 0x165667b1);
+  return (Math.imul(mixed ^ (mixed >>> 15), 0x85ebca6b) >>> 8) / 2 ** 24;
+}
+
+/** @param {number} t */
+const ease = (t) => t * t * (3 - 2 * t);
 
 /**
  * Smooth noise from 0 to 1, which repeats after `period`.
  * @type {(x: number, y: number, period?: number) => number}
  */
 export function noise(x, y, period = 4096) {
-  const [column, row] = [Math.floor(x), Math.floor(y)];
-  const [u, v] = [x - column, y - row].map((t) => t * t * (3 - 2 * t));
-  /** @param {number} line */
-  const along = (line) =>
-    dice(column % period, line % period) * (1 - u) + dice((column + 1) % period, line % period) * u;
-  return along(row) * (1 - v) + along(row + 1) * v;
+  const u = ease(x - Math.floor(x));
+  const v = ease(y - Math.floor(y));
+  const left = Math.floor(x) % period;
+  const top = Math.floor(y) % period;
+  const right = (left + 1) % period;
+  const bottom = (top + 1) % period;
+  return (dice(left, top) * (1 - u) + dice(right, top) * u) * (1 - v)
+    + (dice(left, bottom) * (1 - u) + dice(right, bottom) * u) * v;
 }

@@ -8,7 +8,7 @@ import { Mesh } from "./mesh.js";
 /** @typedef {keyof typeof SHAPES} Shape */
 /** @typedef {Record<Shape, number[]>} Parts Each shape's instances. */
 
-export const INSTANCE_SIZES = [3, 3, 3, 3, 4]; // Three axes, an origin, and a colour that may shine.
+export const INSTANCE_SIZES = [3, 3, 3, 3, 4]; // Three axes, an origin, and a colour with shine.
 
 const WHITE = [1, 1, 1];
 const SKIN = rgb("#f3c9a5");
@@ -84,7 +84,8 @@ class Rig {
   }
 }
 
-/** @typedef {(parts: Parts, glow: import("./glow").Glow, actor: Actor, time: number) => void} Model */
+/** @typedef {import("./glow").Glow} Glow */
+/** @typedef {(parts: Parts, glow: Glow, actor: Actor, time: number) => void} Model */
 
 /** @type {Model} */
 function wizard(parts, glow, actor, time) {
@@ -111,8 +112,8 @@ function wizard(parts, glow, actor, time) {
   const [tilt, hand, ahead] = [0.1 + 0.6 * raised, 0.95 + 0.25 * raised + y, 0.34 + 0.14 * raised];
   rig.put("box", [0.38, hand, ahead], [0.05, 1.5, 0.05], LEATHER, tilt);
   const tip = [0.38, hand + 0.8 * Math.cos(tilt), ahead + 0.8 * Math.sin(tilt)];
-  const orb = rig.put("ball", tip, [0.16, 0.16, 0.16], mix(actor.magic, WHITE, 0.4), 0, 1);
-  if (!actor.dead) glow.ball(orb, 0.4 + 0.5 * raised, ink(actor.magic, 0.9));
+  actor.muzzle = rig.put("ball", tip, [0.16, 0.16, 0.16], mix(actor.magic, WHITE, 0.4), 0, 1);
+  if (!actor.dead) glow.ball(actor.muzzle, 0.4 + 0.5 * raised, ink(actor.magic, 0.9));
 }
 
 /** @type {Model} */
@@ -149,12 +150,14 @@ function stranger(parts, _glow, actor) {
   rig.put("ball", [0, 1.4, 0.1], [0.5, 0.5, 0.6], actor.colour);
 }
 
-// By an entity's kind. `height` is where its label goes.
+// By an entity's kind. `height` is where its label goes, and `dot` its colour on the minimap.
 const KINDS = [
-  { draw: wizard, height: 2.3, isTarget: true },
-  { draw: wolf, height: 1.5, isTarget: true },
-  { draw: coin, height: 1.2, isTarget: false },
+  { draw: wizard, height: 2.3, isTarget: true, dot: "#fff" },
+  { draw: wolf, height: 1.5, isTarget: true, dot: "#ff5f55" },
+  { draw: coin, height: 1.2, isTarget: false, dot: "#ffc93c" },
 ];
 
+const OTHER_KIND = { draw: stranger, height: 1.9, isTarget: true, dot: "#ccc" };
+
 /** @param {number} kind */
-export const modelOf = (kind) => KINDS[kind] ?? { draw: stranger, height: 1.9, isTarget: true };
+export const modelOf = (kind) => KINDS[kind] ?? OTHER_KIND;

@@ -1,8 +1,8 @@
 // Draws the world with WebGL 2.
 import { axesOf, clipMatrix } from "./camera.js";
-import { Geometry, Program, newTexture, setImage } from "./gl.js";
+import { Geometry, Program, fitToWindow, newTexture, setImage } from "./gl.js";
 import { GLOW_SIZES } from "./glow.js";
-import { above, add, clamp, distance, vec } from "./maths.js";
+import { above, add, distance, vec } from "./maths.js";
 import { VERTEX_SIZES } from "./mesh.js";
 import { INSTANCE_SIZES, SHAPES } from "./models.js";
 import { DEPTH, GLOW, GROUND, PARTS, SKY, SOLIDS, WATER } from "./shaders.js";
@@ -43,8 +43,13 @@ export class Renderer {
     if (!gl) throw new Error("this browser has no WebGL 2, or has it switched off");
     this.gl = gl;
     this.canvas = canvas;
-    [this.solids, this.ground, this.parts, this.depth, this.water, this.sky, this.glow] =
-      [SOLIDS, GROUND, PARTS, DEPTH, WATER, SKY, GLOW].map((sources) => new Program(gl, sources));
+    this.solids = new Program(gl, SOLIDS);
+    this.ground = new Program(gl, GROUND);
+    this.parts = new Program(gl, PARTS);
+    this.depth = new Program(gl, DEPTH);
+    this.water = new Program(gl, WATER);
+    this.sky = new Program(gl, SKY);
+    this.glow = new Program(gl, GLOW);
     this.shapes = Object.entries(SHAPES).map(([name, mesh]) => ({
       name: /** @type {import("./models").Shape} */ (name),
       geometry: new Geometry(gl, VERTEX_SIZES, INSTANCE_SIZES).fill(mesh.values),
@@ -166,19 +171,9 @@ export class Renderer {
     }
   }
 
-  /** @param {number} sharpness Pixels to a CSS pixel. */
-  fit(sharpness) {
-    const { gl, canvas } = this;
-    const [width, height] = [innerWidth, innerHeight]
-      .map((side) => clamp(Math.round(side * sharpness), 1, 4096));
-    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-    gl.bindFramebuffer(gl.FRAMEBUFFER, null);
-    gl.viewport(0, 0, width, height);
-  }
-
   /**
    * @param {Frame} frame
-   * @param {number} sharpness
+   * @param {number} sharpness Pixels to a CSS pixel.
    */
   draw({ camera, feet, time, parts, glow }, sharpness) {
     const { gl, scenery } = this;
@@ -189,7 +184,9 @@ export class Renderer {
     gl.disable(gl.BLEND);
     gl.enable(gl.CULL_FACE);
     this.castShadows(feet, light.toSun);
-    this.fit(sharpness);
+    fitToWindow(this.canvas, sharpness);
+    gl.bindFramebuffer(gl.FRAMEBUFFER, null);
+    gl.viewport(0, 0, gl.drawingBufferWidth, gl.drawingBufferHeight);
     gl.clear(gl.DEPTH_BUFFER_BIT);
 
     const uniforms = {

@@ -23,7 +23,6 @@ export class Scenery {
    * @param {import("../lib/types").WorldMap} map
    */
   constructor(client, worldName, map) {
-    this.client = client;
     this.map = map;
     this.theme = themeOf(worldName, map.name);
     this.width = map.maxX - map.minX;
@@ -38,11 +37,12 @@ export class Scenery {
       addSolid(this.tileAt(middle, reach).solids, box, middle.y, this.theme.stone);
     }
     this.paint = this.paintGround();
+    this.plan = this.drawPlan();
   }
 
   /** @type {(x: number, z: number) => Vec3} */
   onTerrain(x, z) {
-    return vec(x, terrainAt(this.client, x, z), z);
+    return vec(x, terrainAt(this.map, x, z), z);
   }
 
   /** @type {(x: number, z: number) => Vec3} */

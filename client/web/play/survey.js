@@ -1,4 +1,5 @@
 // Reads a map through libroam: its terrain's heights, and its solids merged into few boxes.
+import { clamp } from "./maths.js";
 
 /** @typedef {import("../lib/roam").Client} Client */
 /** @typedef {import("./mesh").Area & { bottom: number, top: number, kind: string }} Box */
@@ -6,8 +7,20 @@
 
 export const STONE = "stone";
 
-/** @type {(client: Client, x: number, z: number) => number} */
-export const terrainAt = (client, x, z) => client.mapGround({ x, y: -1e5, z });
+/**
+ * The height of the terrain as it is drawn, between the four nearest samples.
+ * @type {(map: import("../lib/types").WorldMap, x: number, z: number) => number}
+ */
+export function terrainAt(map, x, z) {
+  const { terrainMm: heights, terrainColumns: columns, terrainRows: rows } = map;
+  if (!heights.length) return 0;
+  const u = clamp((x - map.minX) / (map.maxX - map.minX), 0, 1 - 1e-9) * (columns - 1);
+  const v = clamp((z - map.minZ) / (map.maxZ - map.minZ), 0, 1 - 1e-9) * (rows - 1);
+  const first = Math.floor(v) * columns + Math.floor(u);
+  const near = heights[first] * (1 - (u % 1)) + heights[first + 1] * (u % 1);
+  const far = heights[first + columns] * (1 - (u % 1)) + heights[first + columns + 1] * (u % 1);
+  return (near + (far - near) * (v % 1)) / 1000;
+}
 
 /**
  * Joins the boxes that meet along one axis and match along the other.
@@ -49,7 +62,7 @@ export function readSolids(client, map, classify) {
         for (const { bottom, top } of client.mapColumn(x, z)) {
           const [minX, minZ] = [metres(x, map.minX), metres(z, map.minZ)];
           const [maxX, maxZ] = [metres(x + 1, map.minX), metres(z + 1, map.minZ)];
-          const ground = terrainAt(client, minX, minZ);
+          const ground = terrainAt(map, minX, minZ);
           const kind = bottom > ground + 1 ? STONE : classify(minX, minZ, top, ground);
           cells.push({ minX, minZ, maxX, maxZ, bottom, top, kind });
         }

@@ -1,5 +1,5 @@
 // Surfaces are drawn when the page starts, so it has no images to load.
-import { css, dice, noise, shade } from "./maths.js";
+import { css, dice, noise } from "./maths.js";
 
 /** @typedef {CanvasRenderingContext2D} Pen */
 
@@ -23,8 +23,10 @@ export function newPen(width, height = width) {
 export function computePicture(side, colourAt) {
   const pen = newPen(side);
   const image = pen.createImageData(side, side);
+  const bytes = image.data.fill(255);
   for (let i = 0; i < side * side; i++) {
-    image.data.set([...shade(colourAt(i % side, Math.floor(i / side)), 255), 255], 4 * i);
+    const colour = colourAt(i % side, Math.floor(i / side));
+    for (let part = 0; part < 3; part++) bytes[4 * i + part] = 255 * colour[part];
   }
   pen.putImageData(image, 0, 0);
   return pen.canvas;

@@ -1,0 +1,144 @@
+// Turns combat events into beams, sparks and numbers, and draws them until they fade.
+import { chestOf } from "./aim.js";
+import { ink } from "./glow.js";
+import { above, add, mix, unit, vec } from "./maths.js";
+import { lookOf } from "./spells.js";
+
+/** @typedef {import("./maths").Vec3} Vec3 */
+/** @typedef {import("./glow").Glow} Glow */
+/** @typedef {{ age: number, life: number }} Passing In seconds. */
+/** @typedef {Passing & { draw: (glow: Glow, share: number) => void }} Effect */
+/** @typedef {Passing & { at: Vec3, text: string, colour: string }} Score */
+
+const EFFECTS_MAX = 400; // Beyond it the oldest go, as they would in a hidden tab.
+const WHITE = [1, 1, 1];
+
+const scatter = () => unit(vec(Math.random() - 0.5, Math.random() - 0.3, Math.random() - 0.5));
+
+export class Effects {
+  constructor() {
+    /** @type {Effect[]} */
+    this.lights = [];
+    /** @type {Score[]} */
+    this.numbers = [];
+  }
+
+  /**
+   * @param {number} life
+   * @param {Effect["draw"]} draw It is given how much of its life has passed.
+   */
+  show(life, draw) {
+    if (this.lights.push({ age: 0, life, draw }) > EFFECTS_MAX) this.lights.shift();
+  }
+
+  /** @type {(at: Vec3, text: string, colour: string) => void} */
+  number(at, text, colour) {
+    const score = { age: 0, life: 1.2, at: add(at, scatter(), 0.4), text, colour };
+    if (this.numbers.push(score) > EFFECTS_MAX) this.numbers.shift();
+  }
+
+  /** @type {(at: Vec3, radius: number, colour: number[]) => void} */
+  burst(at, radius, colour) {
+    const sparks = Array.from({ length: Math.min(8 + 8 * radius, 40) }, scatter);
+    this.show(0.35 + 0.12 * radius, (glow, share) => {
+      const spread = radius * Math.sqrt(share);
+      glow.ball(at, 0.5 * radius + spread, ink(colour, 2 * (1 - share)));
+      if (radius > 2) glow.hoop(above(at, 0.2), spread, 0.25, ink(colour, 2 * (1 - share)));
+      for (const spark of sparks) {
+        const tip = above(add(at, spark, 1.2 * spread), -0.5 * share * share);
+        glow.beam(add(tip, spark, -0.2 * radius * (1 - share)), tip, 0.06, ink(colour, 2, 0.5));
+      }
+    });
+  }
+
+  /** @type {(from: Vec3, to: Vec3, colour: number[]) => void} */
+  bolt(from, to, colour) {
+    const way = add(to, from, -1);
+    const points = Array.from({ length: 9 }, (_, i) =>
+      add(add(from, way, i / 8), scatter(), i % 8 ? 0.16 : 0));
+    this.show(0.3, (glow, share) => {
+      glow.beam(from, to, 0.36, ink(colour, 0.8 * (1 - share)));
+      points.slice(1).forEach((point, i) => {
+        glow.beam(points[i], point, 0.09, ink(mix(colour, WHITE, 0.3), 3 * (1 - share)));
+      });
+    });
+  }
+
+  /** @type {(actor: import("./actors").Actor, colour: number[]) => void} */
+  aura(actor, colour) {
+    this.show(0.7, (glow, share) => {
+      for (const start of [0.1, 0.5]) {
+        const centre = above(actor.pose.position, start + 1.5 * share);
+        glow.hoop(centre, 0.9 - 0.4 * share, 0.12, ink(colour, 2 * (1 - share)));
+      }
+    });
+  }
+
+  /**
+   * @param {import("../lib/types").CombatEvent} event
+   * @param {import("../lib/types").Ability | undefined} ability
+   * @param {Map<bigint, import("./actors").Actor>} actors
+   */
+  take(event, ability, actors) {
+    const [source, target] = [actors.get(event.source), actors.get(event.target)];
+    const { colour } = lookOf(ability);
+    switch (event.type) {
+      case "wind_up":
+        if (source) Object.assign(source, { casting: event.duration + 0.3, magic: colour });
+        break;
+      case "rejected":
+      case "cancelled":
+        if (source) source.casting = 0;
+        break;
+      case "fire":
+        if (source) Object.assign(source, { casting: 0.45, magic: colour });
+        if (ability?.kind === "ray") this.bolt(source?.muzzle ?? event.origin, event.point, colour);
+        if (ability?.kind === "self" && source) this.aura(source, colour);
+        break;
+      case "impact":
+        this.burst(event.point, ability?.blastRadius || 0.7, colour);
+        break;
+      case "hit": {
+        const heals = event.amount < 0;
+        const text = `${heals ? "+" : "\u2212"}${Math.round(Math.abs(event.amount))}`;
+        const tone = heals ? "#7df0b0" : target?.isOwn ? "#ff7d70" : "#ffe27a";
+        this.number(target ? chestOf(target) : event.point, text, tone);
+        if (target && !heals) target.flash = 0.9;
+        break;
+      }
+      case "death":
+        if (target) this.burst(chestOf(target), 1.6, target.colour);
+        break;
+      case "respawn":
+        if (target) this.aura(target, WHITE);
+        break;
+    }
+  }
+
+  /**
+   * @param {Glow} glow
+   * @param {number} seconds Since the last frame.
+   */
+  draw(glow, seconds) {
+    // However slow the frames, each effect is in a few of them.
+    /** @param {Passing} item */
+    const lasts = (item) => (item.age += Math.min(seconds, item.life / 3)) < item.life;
+    for (const { age, life, draw } of this.lights) draw(glow, age / life);
+    this.lights = this.lights.filter(lasts);
+    this.numbers = this.numbers.filter(lasts);
+  }
+}
+
+/**
+ * @param {Glow} glow
+ * @param {import("../lib/types").Projectile} projectile
+ * @param {number[]} colour
+ */
+export function drawProjectile(glow, { position, velocity }, colour) {
+  for (let i = 8; i > 0; i--) {
+    const puff = add(add(position, velocity, -0.012 * i), scatter(), 0.02 * i);
+    glow.ball(puff, 0.85 - 0.07 * i, ink(colour, 1.6 - 0.14 * i, 0.6));
+  }
+  glow.ball(position, 1.7, ink(colour, 0.8));
+  glow.ball(position, 0.55, ink(mix(colour, WHITE, 0.6), 3));
+}

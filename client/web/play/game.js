@@ -1,0 +1,172 @@
+// One visit to the world: it feeds the client input, and tells the player what comes of it.
+import { parseObject } from "./actors.js";
+import { chestOf } from "./aim.js";
+import { Controls } from "./controls.js";
+import { part } from "./dom.js";
+import { FighterPanel } from "./fighter.js";
+import { Hud, chatLine, flashHurt, note } from "./hud.js";
+import { Lab } from "./lab.js";
+import { Regions, spaceId } from "./regions.js";
+import { Stage } from "./stage.js";
+
+/** @typedef {import("../lib/roam").Client} Client */
+
+const CHAT_BYTES_MAX = 200; // The demo script's limit.
+const SPEECH_SECONDS = 6;
+
+export class Game {
+  /**
+   * @param {import("../lib/roam").Roam} roam
+   * @param {string | null} quality
+   * @param {(why: string) => void} onEnd
+   */
+  constructor(roam, quality, onEnd) {
+    this.roam = roam;
+    this.onEnd = onEnd;
+    /** @type {Client | null} */
+    this.client = null;
+    this.cache = roam.newCache();
+    this.regions = new Regions();
+    this.stage = new Stage(this.regions, quality);
+    this.controls = new Controls(part("world"), roam.constants);
+    this.lab = new Lab(() => this.client && this.lab.applyTo(this.client));
+    this.hud = new Hud(this.regions);
+    this.fighter = new FighterPanel((ability) => this.controls.tapped.add(`Digit${ability + 1}`));
+    this.space = "";
+    this.regions.poll();
+  }
+
+  /** @param {Pick<import("../lib/types").Config, "guestName" | "token">} credential */
+  join(credential) {
+    this.client?.destroy();
+    this.stage.scenery = null;
+    this.hud = new Hud(this.regions);
+    this.client = this.roam.connect({
+      ...credential,
+      cache: this.cache,
+      giveUpMs: 0,
+      onReceive: () => this.advance(),
+    });
+    this.lab.applyTo(this.client);
+  }
+
+  leave() {
+    this.client?.leave();
+    this.advance();
+  }
+
+  advance() {
+    const { client, stage } = this;
+    if (!client) return;
+    const { input, abilities: wanted } = this.controls.read();
+    const events = client.update(input);
+    for (const event of events) this.takeEvent(client, event);
+    const abilities = client.abilities();
+    const ready = wanted.find((index) => abilities[index]?.refusal === "none");
+    if (ready !== undefined) {
+      client.cast(ready, abilities[ready].kind === "self" ? {} : { point: stage.aim.point });
+    }
+    for (const event of client.combatEvents()) {
+      if (!document.hidden) stage.effects.take(event, abilities[event.ability], stage.actors.all);
+      this.takeCombatEvent(client, event);
+    }
+  }
+
+  draw() {
+    if (!this.client) return;
+    this.stage.draw(this.client, this.controls, this.lab);
+    this.fighter.show(this.client);
+  }
+
+  showFigures() {
+    if (this.client) this.hud.show(this.client, this.stage.frames.perSecond);
+  }
+
+  /**
+   * @param {Client} client
+   * @param {import("../lib/types").Event} event
+   */
+  takeEvent(client, event) {
+    switch (event.type) {
+      case "connected":
+        this.space = spaceId(client.status().space);
+        // Face the middle of the world, where the others are.
+        this.controls.yaw = Math.atan2(-event.position.x, -event.position.z);
+        break;
+      case "handover": {
+        const [from, to] = [this.space, spaceId(event.subject)];
+        this.space = to;
+        note("Handed over from space ", this.regions.badge(from), " to ", this.regions.badge(to));
+        break;
+      }
+      case "teleported":
+        if (event.subject === client.player()?.entity) this.faceAsServerSays(client);
+        break;
+      case "map_loaded":
+        this.stage.scenery = null;
+        break;
+      case "resumed":
+        note("Reconnected. No input was lost");
+        break;
+      case "session_ended":
+        note("The session had ended, so you are logging in again");
+        break;
+      case "rolled_back":
+        note("A crash took you back to your last checkpoint");
+        break;
+      case "message":
+        this.takeMessage(parseObject(event.data));
+        break;
+      case "disconnected":
+        this.onEnd(event.text);
+        break;
+    }
+  }
+
+  /** @param {Client} client */
+  faceAsServerSays(client) {
+    this.controls.yaw = client.player()?.authority.yaw ?? this.controls.yaw;
+  }
+
+  /**
+   * @param {Client} client
+   * @param {import("../lib/types").CombatEvent} event
+   */
+  takeCombatEvent(client, { type, source, target, amount }) {
+    const own = client.player()?.entity;
+    /** @param {bigint} entity */
+    const nameOf = (entity) => client.find(entity)?.name || "someone";
+    if (type === "hit" && target === own && amount > 0) flashHurt();
+    if (type !== "death") return;
+    if (target === own) chatLine(source ? `You fell to ${nameOf(source)}` : "You fell");
+    else if (source === own) chatLine(`You defeated ${nameOf(target)}`);
+  }
+
+  /** @param {Record<string, unknown>} message From the demo's script. */
+  takeMessage({ type, from, text, score }) {
+    const actors = [...this.stage.actors.all.values()];
+    if (type === "notice") chatLine(String(text));
+    if (type === "chat") {
+      chatLine(String(from), String(text));
+      const speaker = actors.find(({ name }) => name === from);
+      if (speaker) Object.assign(speaker, { speech: String(text), speaking: SPEECH_SECONDS });
+    }
+    if (type === "score" && typeof score === "number") {
+      const gain = score - (this.hud.score ?? score);
+      const own = actors.find(({ isOwn }) => isOwn);
+      if (own && gain > 0) this.stage.effects.number(chestOf(own), `+${gain}`, "#ffc93c");
+      this.hud.score = score;
+    }
+  }
+
+  /**
+   * False, with a note that says why, if it was not sent.
+   * @param {string} text
+   */
+  say(text) {
+    const fits = new TextEncoder().encode(text).length <= CHAT_BYTES_MAX;
+    if (fits && this.client?.send(JSON.stringify({ type: "say", text }))) return true;
+    note(fits ? "That cannot be sent just now" : `That is over ${CHAT_BYTES_MAX} bytes: shorten it`);
+    return false;
+  }
+}
