@@ -1,5 +1,5 @@
 // Roam moves the character: this only says what the player is doing.
-// Run deploy/up.sh --bots 20, add this to an empty object, and press Play.
+// Run deploy/up.sh --bots 200, add this to an empty object, and press Play.
 using System;
 using System.Text;
 using UnityEngine;
