@@ -96,10 +96,10 @@ free_port() {
     echo $port
 }
 
-# start_cluster ROAM FLAG...: runs `roam up` on free ports, and sets port, redis_port and monitor.
+# start_cluster ROAM FLAG...: runs `roam up` on free ports, and sets redis_port, web and monitor.
 start_cluster() {
-    port=$(free_port) redis_port=$(free_port) monitor=127.0.0.1:$(free_port)
-    "$1" up --data "$scratch/data" --port "$port" --http-port "$(free_port)" \
+    redis_port=$(free_port) web=127.0.0.1:$(free_port) monitor=127.0.0.1:$(free_port)
+    "$1" up --data "$scratch/data" --port "$(free_port)" --http-port "${web#*:}" \
         --redis-port "$redis_port" --monitor-port "${monitor#*:}" "${@:2}" >"$scratch/up.log" 2>&1 &
     cluster=$!
     await "roam up is ready" grep '^ready' "$scratch/up.log"

@@ -12,6 +12,10 @@ show_evidence() { tail -n 20 "$scratch"/*.log; }
 runs_the_demo() {
     start_cluster "$1/bin/roam" --bots 5
     await "bots play in the demo world" state "$monitor" '.players == 5'
+    check "it serves the play page" cmp "$build/web/index.html" <(get "$web/index.html")
+    if [ -f "$build/web/lib/roam.wasm" ]; then
+        check "and its library" cmp "$build/web/lib/roam.wasm" <(get "$web/lib/roam.wasm")
+    fi
     # A program that fell back on the checkout would work here, and nowhere else.
     get "$monitor/state.json" | jq '.processes[].pid' | while read -r pid; do
         tr '\0' '\n' <"/proc/$pid/cmdline" && tr '\0' '\n' <"/proc/$pid/environ" | grep ^ROAM_WORLD=
