@@ -83,6 +83,7 @@ typedef enum {
     WORLD_PART_BODY,
     WORLD_PART_PLACES,
     WORLD_PART_SPAWNERS,
+    WORLD_PART_NAME,
     WORLD_PART_COUNT,
 } world_part_t;
 

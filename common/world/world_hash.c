@@ -83,6 +83,12 @@ static void put_spawners(buffer_t *out, const world_t *world)
     }
 }
 
+// Tokens give it as their audience.
+static void put_name(buffer_t *out, const world_t *world)
+{
+    buffer_put_bytes(out, bytes_of_text(world->rules.name));
+}
+
 static const struct {
     void (*put)(buffer_t *out, const world_t *world);
     const char *name;
@@ -93,6 +99,7 @@ static const struct {
     [WORLD_PART_BODY] = {put_body, "the movement mode or the body's size"},
     [WORLD_PART_PLACES] = {put_places, "the spawns, portals or zones"},
     [WORLD_PART_SPAWNERS] = {put_spawners, "the spawners"},
+    [WORLD_PART_NAME] = {put_name, "the world's name"},
 };
 
 static uint64_t hash_and_free(buffer_t *buffer)

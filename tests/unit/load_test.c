@@ -336,6 +336,52 @@ static void the_tutorial_world_starts_players_near_the_origin_and_in_the_air(voi
     world_destroy(&world);
 }
 
+static void spawners_and_the_script_are_read_and_checked(void **state)
+{
+    (void)state;
+    world_t *world = load(PLAIN "script: my files/other\n"
+                                "spawners: [{name: Wolf, kind: 3, area: [5, 6], wander: 2.5}]\n",
+                          "\xef\xbb\xbfreturn\r\n");
+    const spawner_t *wolf = &world->spawners.items[0];
+    assert_true(wolf->kind == 3 && wolf->count == 1 && wolf->wander_mm == 2500);
+    assert_true(bytes_equal(buffer_bytes(&world->script), bytes_of_text("return\n")));
+    assert_string_equal(world->script_name, "other");
+    world_destroy(&world);
+    assert_int_not_equal(hash_of(load(PLAIN "script: my files/other", "a = 1")),
+                         hash_of(load(PLAIN "script: my files/other", "a = 2")));
+
+    const char *const cases[][2] = {
+        {PLAIN "script: absent.lua", "world.yaml:4: cannot read here/absent.lua"},
+        {PLAIN "spawners: [{name: Wolf, area: [5, 5]}]", "kind"},
+        {PLAIN "spawners: [{name: Wolf, kind: 1, area: [500, 5]}]", "world.yaml:4"},
+        {PLAIN "spawners:\n- &w {name: Wolf, kind: 1, area: [5, 5], count: 60000}\n- *w", "add up"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_message(cases[i][0], (bytes_t){0}, cases[i][1]);
+}
+
+static void a_patch_changes_the_rules_in_place_or_not_at_all(void **state)
+{
+    (void)state;
+    failure_t failure;
+    world_t *world = load(PLAIN, ""), *faster = load(PLAIN "movement: {run_speed: 9}", "");
+    world_t *other_rate = load(PLAIN "tick_rate: 60\nmovement: {run_speed: 7}", "");
+    uint64_t hash = world->hash;
+    bytes_t script = bytes_of_text("return");
+    assert_false(world_patch(world, buffer_bytes(&other_rate->rules_blob), "a", script, &failure));
+    assert_non_null(strstr(failure.text, "step rate"));
+    assert_false(world_patch(world, bytes_of_text("nonsense"), "a", script, &failure));
+    assert_true(!world->revision && !world->script.size &&
+                world->rules.movement.run_speed_mm_s == 5000);
+
+    assert_true(world_patch(world, buffer_bytes(&faster->rules_blob), "a", script, &failure));
+    assert_true(world->revision == 1 && world->rules.movement.run_speed_mm_s == 9000);
+    assert_true(world->hash == hash && bytes_equal(buffer_bytes(&world->script), script));
+    world_destroy(&world);
+    world_destroy(&faster);
+    world_destroy(&other_rate);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -348,6 +394,8 @@ int main(void)
         cmocka_unit_test(a_grid_has_its_first_row_at_the_lowest_z),
         cmocka_unit_test(a_mesh_is_mirrored_as_unity_does_and_comes_out_no_thicker),
         cmocka_unit_test(the_tutorial_world_starts_players_near_the_origin_and_in_the_air),
+        cmocka_unit_test(spawners_and_the_script_are_read_and_checked),
+        cmocka_unit_test(a_patch_changes_the_rules_in_place_or_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

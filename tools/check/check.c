@@ -74,6 +74,13 @@ static void print_map(const world_t *world, uint32_t index)
     printf("; %u bytes to send\n", rules->blob_size);
 }
 
+static void print_spawners(const world_t *world)
+{
+    size_t count = world->spawners.count, npcs = 0;
+    for (size_t i = 0; i < count; i++) npcs += world->spawners.items[i].count;
+    if (count) printf("  spawners  %zu, with %zu NPC%s\n", count, npcs, plural(npcs));
+}
+
 static void print_world(const char *path, const world_t *world)
 {
     printf("%s: ok\n", path);
@@ -82,6 +89,7 @@ static void print_world(const char *path, const world_t *world)
            plural(world->region_count), world->hash);
     print_rules(world);
     print_combat(&world->rules.combat);
+    print_spawners(world);
     for (uint32_t i = 0; i < world->rules.map_count; i++) print_map(world, i);
 }
 
