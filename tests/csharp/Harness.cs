@@ -1,4 +1,5 @@
-// Runs every public static method of the classes named *Tests, or those whose names hold an argument.
+// Runs every public static method of the classes named *Tests, or those whose names hold an
+// argument. TEST_SUITE gives another ending than Tests.
 using System;
 using System.Collections.Generic;
 using System.Diagnostics;
@@ -122,7 +123,7 @@ static class Harness
     static int Main(string[] only)
     {
         bool[] results = typeof(Harness).Assembly.GetTypes()
-            .Where(type => type.Name.EndsWith("Tests"))
+            .Where(type => type.Name.EndsWith(Given("SUITE") ?? "Tests"))
             .SelectMany(type => type.GetMethods(BindingFlags.Public | BindingFlags.Static))
             .Where(test => only.Length == 0 || only.Any($"{test.DeclaringType}.{test.Name}".Contains))
             .Select(Passes).ToArray();

@@ -27,7 +27,7 @@ static class TransportTests
         public void Dispose() => tcp.Close();
     }
 
-    static Actor Through(Transport transport, string host, string gateway) =>
+    internal static Actor Through(Transport transport, string host, string gateway) =>
         new Actor(Guid.NewGuid().ToString("N"), options =>
         {
             options.Transport = transport;
@@ -86,5 +86,16 @@ static class TransportTests
         Await("it resumes", () => story.EndsWith("cut by the test, resumed"));
         actor.WalkEastTo(-5);
         Equal(actor.Client.Figures.InputsLost, 0ul);
+    }
+}
+
+// Run with the build's own libroam, in place of the package's.
+static class WithOpenSsl
+{
+    public static void OpenSSL_trusts_the_authority_in_the_given_file_and_checks_the_host_name()
+    {
+        Transport transport = Transport.OpenSsl(Given("SCRATCH") + "/authority.pem");
+        TransportTests.Through(transport, "localhost", "TRUSTED").Playing();
+        TransportTests.Through(transport, "127.0.0.1", "TRUSTED").Ended(Reason.Tls);
     }
 }

@@ -52,9 +52,9 @@ certificate() {
 
 # tls_gateway CERTIFICATE PORT: one more gateway for the arena.
 tls_gateway() {
-    "$build/bin/roam-gateway" --world tests/csharp/arena.yaml --redis "$arena_redis" --port "$2" --guests \
+    "$build/bin/roam-gateway" --world tests/csharp/arena.yaml --redis "$arena_redis" --port "$2" \
         --tls-cert "$scratch/$1.pem" --tls-key "$scratch/$1.key" --token-key "$key" \
-        --health-file "$scratch/$1.ready" 2>"$scratch/$1.log" &
+        --guests --health-file "$scratch/$1.ready" 2>"$scratch/$1.log" &
     servers+=($!)
 }
 
@@ -85,7 +85,8 @@ quietly cert-sync --user "$scratch/authority.pem"
 
 key=$("$build/bin/roam" token --new-key)
 TEST_TOKEN=$("$build/bin/roam" token --token-key "$key" --audience arena --name "Signed In" 7)
-TEST_STRANGER_PIN=$(openssl x509 -in "$scratch/stranger.pem" -noout -fingerprint -sha256 | cut -d= -f2)
+fingerprint=$(openssl x509 -in "$scratch/stranger.pem" -noout -fingerprint -sha256)
+TEST_STRANGER_PIN=${fingerprint#*=}
 TEST_TRUSTED=$(free_port) TEST_STRANGER=$(free_port)
 tls_gateway trusted "$TEST_TRUSTED"
 tls_gateway stranger "$TEST_STRANGER"
@@ -97,6 +98,8 @@ await "the TLS gateways are ready" ls "$scratch"/{trusted,stranger}.ready
 await "each of the arena's spaces has a region" arena_is_shared
 
 TEST_SPARE_PORT=$(free_port) TEST_SPARE_REDIS_PORT=$(free_port)
-export TEST_TOKEN TEST_STRANGER_PIN TEST_TRUSTED TEST_STRANGER TEST_SPARE_PORT TEST_SPARE_REDIS_PORT
-TEST_YARD=127.0.0.1:$port TEST_ROAM=$build/bin/roam TEST_SCRATCH=$scratch \
-    LD_LIBRARY_PATH=$package/Plugins/Linux/x86_64 mono --debug "$scratch/Tests.exe" "${@:2}"
+export TEST_TOKEN TEST_STRANGER_PIN TEST_TRUSTED TEST_STRANGER TEST_SPARE_{,REDIS_}PORT
+export TEST_YARD=127.0.0.1:$port TEST_ROAM=$build/bin/roam TEST_SCRATCH=$scratch
+TEST_SUITE=WithOpenSsl LD_LIBRARY_PATH=$build/lib \
+    check "the binding does TLS through a libroam with OpenSSL" mono "$scratch/Tests.exe"
+LD_LIBRARY_PATH=$package/Plugins/Linux/x86_64 mono --debug "$scratch/Tests.exe" "${@:2}"

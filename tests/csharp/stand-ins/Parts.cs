@@ -70,6 +70,8 @@ namespace UnityEngine
     public sealed class Camera : Component { public static Camera main => null; }
     public sealed class MeshFilter : Component { public Mesh sharedMesh { get; set; } }
     public class MeshRenderer : Component { public Material sharedMaterial { get; set; } }
+    public sealed class Light : Component { public LightType type { get; set; } }
+    public enum LightType { Directional }
     public class Rigidbody : Component { }
     public class MeshCollider : Collider { public Mesh sharedMesh { get; set; } }
 

@@ -5,7 +5,7 @@ namespace Roam
 {
     internal static unsafe class Utf8
     {
-        const int Slots = 1024;
+        const int Slots = 2048, Ways = 4;
 
         sealed class Decoded
         {
@@ -13,9 +13,9 @@ namespace Roam
             public string Text;
         }
 
-        // Games ask for the same names every frame, so the last two strings of each slot are kept.
+        // Games ask for the same names every frame, so the last few strings of each slot are kept.
         // An entry never changes, which lets clients on several threads share the table.
-        static readonly Decoded[] recent = new Decoded[2 * Slots];
+        static readonly Decoded[] recent = new Decoded[Slots * Ways];
 
         /// <summary>The text with a NUL after it, or null for none.</summary>
         public static byte[] Encode(string text)
@@ -33,14 +33,16 @@ namespace Roam
             uint hash = 2166136261;
             for (; text[size] != 0; size++) hash = unchecked((hash ^ text[size]) * 16777619);
 
-            uint slot = hash % Slots * 2;
-            Decoded first = recent[slot], second = recent[slot + 1];
-            if (Holds(first, text, size)) return first.Text;
-            if (Holds(second, text, size)) return second.Text;
+            int slot = (int)(hash % Slots) * Ways;
+            for (int i = slot; i < slot + Ways; i++)
+            {
+                Decoded entry = recent[i];
+                if (Holds(entry, text, size)) return entry.Text;
+            }
 
             byte[] bytes = new ReadOnlySpan<byte>(text, size).ToArray();
             var fresh = new Decoded { Bytes = bytes, Text = Encoding.UTF8.GetString(bytes) };
-            recent[slot + 1] = first;
+            for (int i = slot + Ways - 1; i > slot; i--) recent[i] = recent[i - 1];
             recent[slot] = fresh;
             return fresh.Text;
         }

@@ -37,7 +37,15 @@ namespace Roam
 
         static float Axis(Key less, Key more) => (Held(more) ? 1 : 0) - (Held(less) ? 1 : 0);
 
-        void Awake() => TryGetComponent(out connection);
+        void Awake()
+        {
+            TryGetComponent(out connection);
+            if (Camera.main != null) return;
+            // A scene without a camera has no light either.
+            var eye = new GameObject("Main Camera") { tag = "MainCamera" };
+            eye.AddComponent<Camera>();
+            eye.AddComponent<Light>().type = LightType.Directional;
+        }
 
         void Update() => YawDegrees += Axis(Key.Q, Key.E) * TurnDegreesPerSecond * Time.deltaTime;
 
