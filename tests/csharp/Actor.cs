@@ -69,7 +69,8 @@ sealed class Actor
     }
 
     public override string ToString() =>
-        $"{Client.PlayerName}: {Client.State} at {Client.Player?.Logic.Position}. {Client.ReasonText} " +
+        $"{Client.PlayerName}: {Client.State} at {Client.Player?.Logic.Position}. " +
+        $"{Client.ReasonText} " +
         string.Join(" ", Fight.ConvertAll(e => $"{e.Type}/{e.Cause}")) +
         string.Join(" ", Messages.ConvertAll(Encoding.UTF8.GetString));
 }

@@ -63,14 +63,16 @@ static class ClientTests
 
         uint ball = combat.Cast(combat.FindAbility("fireball"), chest);
         Await("the fireball flies", () => combat.Projectile(0)?.Key == ball);
-        Await("it kills", () => combat.IsDead(victim.Entity) && victim.Client.Combat.Fighter.Value.IsDead);
+        Await("it kills", () =>
+            combat.IsDead(victim.Entity) && victim.Client.Combat.Fighter.Value.IsDead);
     }
 
     public static void Messages_come_back_whole_and_in_order()
     {
         Actor talker = new Actor("talker"), watcher = new Actor("watcher").Playing();
         talker.Playing();
-        byte[] largest = Enumerable.Range(0, RoamClient.MessageSizeMax).Select(i => (byte)i).ToArray();
+        byte[] largest =
+            Enumerable.Range(0, RoamClient.MessageSizeMax).Select(i => (byte)i).ToArray();
         Check(!talker.Client.Send(new byte[largest.Length + 1]), "a larger one is refused");
         Check(talker.Client.Send(largest) && talker.Client.Send("é"), "they are accepted");
         Await("both come back", () => talker.Messages.Count == 2);
@@ -92,7 +94,8 @@ static class ClientTests
         watcher.Playing();
 
         Vec3 near = mover.Input.Report.Position += new Vec3(1, 0, 0);
-        Await("a short move is seen", () => (mover.Position - near).Length < 0.01 && watcher.Draws(mover));
+        Await("a short move is seen", () =>
+            (mover.Position - near).Length < 0.01 && watcher.Draws(mover));
         Equal(why, null);
         mover.Input.Report.Position.Z -= 60;
         Await("a long one is refused", () => why == Correction.Relocated);
@@ -105,7 +108,8 @@ static class ClientTests
         Check(new Actor("twin").Ended(Reason.NameInUse).EndText != "", "there is a text");
         new Actor(null, options => options.Token = "not.a.token").Ended(Reason.BadToken);
         Actor lost = new Actor("lost", options => options.Address = "127.0.0.1:port");
-        Check(lost.Ended(Reason.BadConfig).EndText.Contains("127.0.0.1:port"), "the address is named");
+        Check(lost.Ended(Reason.BadConfig).EndText.Contains("127.0.0.1:port"),
+            "the address is named");
         Equal(RoamClient.NameOf(Reason.NameInUse), "name_in_use");
         Throws<ArgumentException>(() => new Actor("a\0b"));
     }
@@ -137,8 +141,9 @@ static class ClientTests
                        (client.Combat.ValueOf(entity.Entity, 0) ?? 0);
             Vec3 at = client.Player.Value.Pose.Position;
             sum += client.Figures.RttMs + client.Status.Hop + client.PlayerName.Length +
-                   client.World.Value.RunSpeed + client.Map.Ground(at) + client.Map.GetColumn(0, 0, spans) +
-                   (client.Map.Raycast(at, new Vec3())?.X ?? 0) + client.Combat.Fighter.Value.Speed +
+                   client.World.Value.RunSpeed + client.Combat.Fighter.Value.Speed +
+                   client.Map.Ground(at) + client.Map.GetColumn(0, 0, spans) +
+                   (client.Map.Raycast(at, new Vec3())?.X ?? 0) +
                    client.Combat.AbilityName(wave).Length + (client.Combat.Projectile(0)?.Key ?? 0);
             if (steps < sentAt + 3) return;
             sentAt = steps;
@@ -146,7 +151,8 @@ static class ClientTests
             client.Combat.Cast(wave);
         }), 0L);
         Check(heard > 0 && fought > 0 && sum > 0, "handlers ran meanwhile");
-        Check(BytesAllocated(client, () => note = new byte[3]) > 0, "the count notices an allocation");
+        Check(BytesAllocated(client, () => note = new byte[3]) > 0,
+            "the count notices an allocation");
     }
 
     public static void A_step_handler_scripts_inputs_and_its_exception_reaches_the_caller()
@@ -205,7 +211,8 @@ static class ClientTests
         Equal(map.Name, "floor");
         Equal(map.Ground(new Vec3(10, 9, 21)), 3.0);
         Near(map.Raycast(new Vec3(10, 1, 0), new Vec3(10, 1, 30)).Value.Z, 20, 0.01);
-        TriangleMesh wall = MapMeshes.Solids(map).Single(), ground = MapMeshes.Terrain(map).Single();
+        TriangleMesh wall = MapMeshes.Solids(map).Single();
+        TriangleMesh ground = MapMeshes.Terrain(map).Single();
         Equal(wall.Vertices.Count, 24);
         // The signed volume is right only if every face is there and looks outwards.
         Near(Volume(wall, new Vec3()), 4 * 3 * 2, 1e-6);
@@ -218,7 +225,8 @@ static class ClientTests
         for (int i = 0; i < mesh.Indices.Count; i += 3)
         {
             Vec3[] v = mesh.Indices.GetRange(i, 3).Select(at => mesh.Vertices[at] - apex).ToArray();
-            sum += v[0].X * (v[1].Y * v[2].Z - v[1].Z * v[2].Y) + v[0].Y * (v[1].Z * v[2].X - v[1].X * v[2].Z) +
+            sum += v[0].X * (v[1].Y * v[2].Z - v[1].Z * v[2].Y) +
+                v[0].Y * (v[1].Z * v[2].X - v[1].X * v[2].Z) +
                    v[0].Z * (v[1].X * v[2].Y - v[1].Y * v[2].X);
         }
         return sum / 6;

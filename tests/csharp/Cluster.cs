@@ -11,7 +11,8 @@ sealed class Cluster : IDisposable
     {
         up = Process.Start(new ProcessStartInfo(Given("ROAM"),
             $"up --world {world} --spaces 1 --data \"{Given("SCRATCH")}/spare\" --http-port 0 " +
-            $"--monitor-port 0 --port {Given("SPARE_PORT")} --redis-port {Given("SPARE_REDIS_PORT")}")
+            $"--monitor-port 0 --port {Given("SPARE_PORT")} " +
+            $"--redis-port {Given("SPARE_REDIS_PORT")}")
         {
             UseShellExecute = false, RedirectStandardOutput = true,
         });

@@ -57,8 +57,8 @@ static class Harness
             if (Now > end) throw new Exception("never true: " + what);
     }
 
-    // The bytes that this thread allocates in frames that last for 20 of a client's snapshots. A first
-    // round lets the runtime compile everything.
+    // The bytes that this thread allocates in frames that last for 20 of a client's snapshots. A
+    // first round lets the runtime compile everything.
     public static long BytesAllocated(RoamClient client, Action eachFrame)
     {
         long before = 0;
@@ -125,7 +125,8 @@ static class Harness
         bool[] results = typeof(Harness).Assembly.GetTypes()
             .Where(type => type.Name.EndsWith(Given("SUITE") ?? "Tests"))
             .SelectMany(type => type.GetMethods(BindingFlags.Public | BindingFlags.Static))
-            .Where(test => only.Length == 0 || only.Any($"{test.DeclaringType}.{test.Name}".Contains))
+            .Where(
+                test => only.Length == 0 || only.Any($"{test.DeclaringType}.{test.Name}".Contains))
             .Select(Passes).ToArray();
         int failed = results.Count(passed => !passed);
         Console.WriteLine($"csharp: {results.Length - failed} passed, {failed} failed");

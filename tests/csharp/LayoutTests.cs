@@ -12,15 +12,17 @@ using static Harness;
 
 static class LayoutTests
 {
-    const BindingFlags Fields = BindingFlags.Instance | BindingFlags.Public | BindingFlags.NonPublic;
+    const BindingFlags Fields =
+        BindingFlags.Instance | BindingFlags.Public | BindingFlags.NonPublic;
 
     // C#'s name, then C's without roam_ and _t.
     static readonly Dictionary<string, string> structs = Pairs(
-        "Vec3 vec3 Quat quat CharacterPose pose MoveReport report MoveInput input Smoothing smoothing " +
-        "Conditions conditions NativeConfig config ClientStatus status NativeEvent event " +
-        "PlayerState player EntityState entity NativeView view ClientFigures figures WorldInfo world " +
-        "MapInfo map SolidSpan span NativeLink link AttributeState attribute AbilityState ability " +
-        "FighterState fighter NativeCast cast CombatEvent combat_event ProjectileState projectile");
+        "Vec3 vec3 Quat quat CharacterPose pose MoveReport report MoveInput input " +
+        "Smoothing smoothing Conditions conditions NativeConfig config ClientStatus status " +
+        "NativeEvent event PlayerState player EntityState entity NativeView view " +
+        "ClientFigures figures WorldInfo world MapInfo map SolidSpan span NativeLink link " +
+        "AttributeState attribute AbilityState ability FighterState fighter NativeCast cast " +
+        "CombatEvent combat_event ProjectileState projectile");
 
     // C#'s name, then the prefix of C's constants without ROAM_.
     static readonly Dictionary<string, string> enums = Pairs(
@@ -33,13 +35,15 @@ static class LayoutTests
         "Double double Single float Int32 int32_t UInt32 uint32_t Int64 int64_t UInt64 uint64_t " +
         "UIntPtr size_t");
 
-    static readonly string header = Regex.Replace(File.ReadAllText("client/include/roam.h"), "//.*", "");
+    static readonly string header =
+        Regex.Replace(File.ReadAllText("client/include/roam.h"), "//.*", "");
 
     static Dictionary<string, string> Pairs(string text) => Regex.Matches(text, @"(\w+) (\w+)")
         .Cast<Match>().ToDictionary(pair => pair.Groups[1].Value, pair => pair.Groups[2].Value);
 
     static Type Bound(string name) => typeof(RoamClient).Assembly.GetType("Roam." + name, true);
-    static string Snake(string name) => Regex.Replace(name, "(?<=.)[A-Z]", "_$0").ToLowerInvariant();
+    static string Snake(string name) =>
+        Regex.Replace(name, "(?<=.)[A-Z]", "_$0").ToLowerInvariant();
     static string Assert(string truth) => $"_Static_assert({truth}, \"the binding differs\");";
 
     static IEnumerable<string> InHeader(string pattern) =>
@@ -51,7 +55,8 @@ static class LayoutTests
         if (type.IsEnum) type = Enum.GetUnderlyingType(type);
         if (type.IsPointer || type == typeof(IntPtr)) return null;
         if (type == typeof(void)) return "void";
-        return numbers.TryGetValue(type.Name, out string name) ? name : $"roam_{structs[type.Name]}_t";
+        if (numbers.TryGetValue(type.Name, out string name)) return name;
+        return $"roam_{structs[type.Name]}_t";
     }
 
     static string HasType(string value, Type type) => CType(type) == null
@@ -64,7 +69,8 @@ static class LayoutTests
         foreach (FieldInfo field in type.GetFields(Fields))
         {
             string name = Snake(field.Name);
-            yield return Assert($"offsetof({CType(type)}, {name}) == {Marshal.OffsetOf(type, field.Name)}");
+            yield return Assert(
+                $"offsetof({CType(type)}, {name}) == {Marshal.OffsetOf(type, field.Name)}");
             if (name != "reserved")
                 yield return Assert(HasType($"(({CType(type)} *)0)->{name}", field.FieldType));
         }
@@ -76,16 +82,18 @@ static class LayoutTests
         where value != 0 || !Regex.IsMatch(type.Name, "Flags|Buttons")
         select Assert($"ROAM_{enums[type.Name]}_{Snake(name).ToUpperInvariant()} == {value}");
 
-    // The call compiles only if the arguments' number and kinds fit, and none is narrowed or widened
-    // between signed and unsigned.
+    // The call compiles only if the arguments' number and kinds fit, and none is narrowed or
+    // widened between signed and unsigned.
     static string FunctionFact(MethodInfo function)
     {
         string call = function.Name + "(" + string.Join(", ", function.GetParameters().Select(
             parameter => Argument(parameter.ParameterType))) + ")";
-        return Assert(HasType(call, function.ReturnType)) + $"\nvoid call_{function.Name}(void) {{ {call}; }}";
+        return Assert(HasType(call, function.ReturnType)) +
+            $"\nvoid call_{function.Name}(void) {{ {call}; }}";
     }
 
-    static string Argument(Type type) => type.IsPointer && structs.ContainsKey(type.GetElementType().Name)
+    static string Argument(Type type) =>
+        type.IsPointer && structs.ContainsKey(type.GetElementType().Name)
         ? $"({CType(type.GetElementType())} *)any"
         : $"*({CType(type) ?? "void *"} *)any";
 
@@ -97,7 +105,8 @@ static class LayoutTests
         }
         .Concat(structs.Keys.Select(Bound).SelectMany(StructFacts))
         .Concat(enums.Keys.Select(Bound).SelectMany(EnumFacts))
-        .Concat(Bound("Native").GetMethods(BindingFlags.Public | BindingFlags.Static).Select(FunctionFact)));
+        .Concat(Bound("Native").GetMethods(BindingFlags.Public | BindingFlags.Static)
+            .Select(FunctionFact)));
 
     public static void Structs_enums_and_functions_match_the_C_compilers_for_Linux_and_Windows()
     {
@@ -115,7 +124,8 @@ static class LayoutTests
             from Match field in Regex.Matches(body.Groups[1].Value, @"(\w+)(\[\d+\])?[,;]")
             select $"offsetof({body.Groups[2]}, {field.Groups[1]})";
         string[] wanted = InHeader(@"\nROAM_API [^(;]*?(roam_\w+\()")
-            .Concat(InHeader(@"[{,]\s+(ROAM_\w+)").Select(name => name + " ==")).Concat(fields).ToArray();
+            .Concat(InHeader(@"[{,]\s+(ROAM_\w+)").Select(name => name + " =="))
+            .Concat(fields).ToArray();
         Check(wanted.Length > 300, "the header is understood");
         Equal(string.Join(" ", wanted.Where(text => !facts.Contains(text))), "");
     }

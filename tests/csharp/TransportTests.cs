@@ -21,7 +21,8 @@ static class TransportTests
         public string Failure => "cut by the test";
 
         // A few bytes at a time, as a stream may.
-        public int Read(Span<byte> buffer) => tcp.Available == 0 ? 0 : tcp.GetStream().Read(buffer.Slice(0, 99));
+        public int Read(Span<byte> buffer) =>
+            tcp.Available == 0 ? 0 : tcp.GetStream().Read(buffer.Slice(0, 99));
         public int Write(ReadOnlySpan<byte> data) =>
             tcp.Client.Send(data.Slice(0, Math.Min(data.Length, 40)).ToArray());
         public void Dispose() => tcp.Close();
@@ -52,7 +53,8 @@ static class TransportTests
     {
         foreach (Actor actor in new[]
         {
-            Through(Transport.Tls, "127.0.0.1", "TRUSTED"), Through(Transport.Tls, "localhost", "STRANGER"),
+            Through(Transport.Tls, "127.0.0.1", "TRUSTED"),
+            Through(Transport.Tls, "localhost", "STRANGER"),
         })
         {
             Check(actor.Ended(Reason.Tls).EndText.Contains("not trusted"), "the text says why");

@@ -17,7 +17,9 @@ static class UnityTests
     }
 
     static double Apart(Component drawn, Vec3? position) =>
-        drawn == null || position == null ? 1e9 : (drawn.transform.position.ToRoam() - position.Value).Length;
+        drawn == null || position == null
+            ? double.PositiveInfinity
+            : (drawn.transform.position.ToRoam() - position.Value).Length;
 
     // Holds D until the own character is 3 m further east, and waits for the other to see it there.
     static void StrafeInSightOf(Actor other, RoamConnection connection)
@@ -28,8 +30,10 @@ static class UnityTests
         StandIn.KeysHeld.Add((int)KeyCode.D);
         Await("it moves", () => player.transform.position.x > startX + 3);
         StandIn.KeysHeld.Clear();
-        Await("the other sees it", () => Apart(player, other.Client.Find(player.Entity)?.Pose.Position) < 0.1);
-        Await("it sees the other", () => Apart(connection.Find(other.Entity), other.Position) < 0.1);
+        Await("the other sees it", () =>
+            Apart(player, other.Client.Find(player.Entity)?.Pose.Position) < 0.1);
+        Await("it sees the other", () =>
+            Apart(connection.Find(other.Entity), other.Position) < 0.1);
         Equal(StandIn.Log.Count, 0);
     }
 
@@ -72,8 +76,10 @@ static class UnityTests
     {
         Actor other = new Actor("witness").Playing();
         RoamConnection connection = Play<RoamConnection>("ARENA");
-        connection.simulatedPrefabs = new[] { new GameObject().AddComponent<Rigidbody>().gameObject };
-        Await("both are seen", () => connection.Find(other.Entity) != null && other.Client.Entities.Count == 1);
+        connection.simulatedPrefabs =
+            new[] { new GameObject().AddComponent<Rigidbody>().gameObject };
+        Await("both are seen", () =>
+            connection.Find(other.Entity) != null && other.Client.Entities.Count == 1);
         Check(connection.Find(other.Entity).TryGetComponent(out Rigidbody _), "the prefab is used");
 
         RoamAutonomous player = connection.Player;
@@ -89,7 +95,8 @@ static class UnityTests
         var terrain = new GameObject().AddComponent<Terrain>();
         terrain.transform.position = new Vector3(-20, -2, -10);
         terrain.terrainData = new TerrainData { size = new Vector3(80, 20, 40) };
-        terrain.terrainData.SetHeights(0, 0, new[,] { { 0, 0, 0.5f }, { 0, 0, 0 }, { 0.25f, 0, 0 } });
+        terrain.terrainData.SetHeights(
+            0, 0, new[,] { { 0, 0, 0.5f }, { 0, 0, 0 }, { 0.25f, 0, 0 } });
         var wall = new GameObject().AddComponent<BoxCollider>();
         wall.size = new Vector3(8, 4, 1);
         wall.transform.SetPositionAndRotation(new Vector3(30, 0, 20), Quaternion.Euler(0, 90, 0));
@@ -98,14 +105,16 @@ static class UnityTests
         trigger.isTrigger = true;
         new GameObject { tag = "Respawn" }.transform.position = new Vector3(25, -2, 15);
 
-        StandIn.ChosenFolder = Directory.CreateDirectory(Path.Combine(Given("SCRATCH"), "my level")).FullName;
+        StandIn.ChosenFolder =
+            Directory.CreateDirectory(Path.Combine(Given("SCRATCH"), "my level")).FullName;
         LevelExporter.Export();
         string world = $"\"{StandIn.ChosenFolder}/world.yaml\"";
         Harness.Roam($"check {world} --draw \"{StandIn.ChosenFolder}/top.png\"");
 
         using (var cluster = new Cluster(world))
         {
-            Actor visitor = new Actor("visitor", options => options.Address = cluster.Address).Playing();
+            Actor visitor =
+                new Actor("visitor", options => options.Address = cluster.Address).Playing();
             ClientMap map = visitor.Client.Map;
             Near((visitor.Position - new Vec3(25, -2, 15)).Length, 0, 0.01);
             Near(map.Ground(new Vec3(60, 50, -10)), 8, 0.02);

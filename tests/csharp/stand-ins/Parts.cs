@@ -14,8 +14,10 @@ namespace UnityEngine
 
         public static Vector3 ClampMagnitude(Vector3 v, float max) =>
             v.magnitude > max ? v * (max / v.magnitude) : v;
-        public static Vector3 operator +(Vector3 a, Vector3 b) => new Vector3(a.x + b.x, a.y + b.y, a.z + b.z);
-        public static Vector3 operator *(Vector3 a, float by) => new Vector3(a.x * by, a.y * by, a.z * by);
+        public static Vector3 operator +(Vector3 a, Vector3 b) =>
+            new Vector3(a.x + b.x, a.y + b.y, a.z + b.z);
+        public static Vector3 operator *(Vector3 a, float by) =>
+            new Vector3(a.x * by, a.y * by, a.z * by);
     }
 
     // It turns about y alone.
@@ -23,7 +25,13 @@ namespace UnityEngine
     {
         public float x, y, z, w;
 
-        public Quaternion(float x, float y, float z, float w) { this.x = x; this.y = y; this.z = z; this.w = w; }
+        public Quaternion(float x, float y, float z, float w)
+        {
+            this.x = x;
+            this.y = y;
+            this.z = z;
+            this.w = w;
+        }
 
         public static Quaternion Euler(float x, float y, float z) => new Quaternion(
             0, (float)Math.Sin(y * Mathf.Deg2Rad / 2), 0, (float)Math.Cos(y * Mathf.Deg2Rad / 2));
@@ -112,7 +120,10 @@ namespace UnityEngine
     public static class Time { public static float deltaTime { get; internal set; } }
     public static class Application { public static bool runInBackground { get; set; } }
     public static class Physics { public static void SyncTransforms() { } }
-    public static class Input { public static bool GetKey(KeyCode key) => StandIn.KeysHeld.Contains((int)key); }
+    public static class Input
+    {
+        public static bool GetKey(KeyCode key) => StandIn.KeysHeld.Contains((int)key);
+    }
     public static class GUILayout { public static void Label(string text) { } }
     public static class GUI { public static GUISkin skin => null; }
     public sealed class GUISkin { public GUIStyle label => null; }
@@ -121,8 +132,10 @@ namespace UnityEngine
     public static class Debug
     {
         public static void Log(object message) { }
-        public static void LogWarning(object message, Object context) => StandIn.Log.Add($"{message}");
-        public static void LogException(Exception exception, Object context) => StandIn.Log.Add($"{exception}");
+        public static void LogWarning(object message, Object context) =>
+            StandIn.Log.Add($"{message}");
+        public static void LogException(Exception exception, Object context) =>
+            StandIn.Log.Add($"{exception}");
         public static void DrawLine(Vector3 start, Vector3 end, Color color, float duration) { }
     }
 
@@ -130,7 +143,10 @@ namespace UnityEngine
     public sealed class DisallowMultipleComponent : Attribute { }
     public sealed class HeaderAttribute : Attribute { public HeaderAttribute(string text) { } }
     public sealed class TooltipAttribute : Attribute { public TooltipAttribute(string text) { } }
-    public sealed class RangeAttribute : Attribute { public RangeAttribute(float min, float max) { } }
+    public sealed class RangeAttribute : Attribute
+    {
+        public RangeAttribute(float min, float max) { }
+    }
 
     public sealed class DefaultExecutionOrder : Attribute
     {
@@ -143,7 +159,8 @@ namespace UnityEngine
         internal readonly Type[] types;
 
         public RequireComponent(Type first) { types = new[] { first }; }
-        public RequireComponent(Type first, Type second, Type third) { types = new[] { first, second, third }; }
+        public RequireComponent(Type first, Type second, Type third) =>
+            types = new[] { first, second, third };
     }
 }
 
@@ -165,6 +182,7 @@ namespace UnityEditor
 
     public static class EditorUtility
     {
-        public static string SaveFolderPanel(string title, string folder, string name) => StandIn.ChosenFolder;
+        public static string SaveFolderPanel(string title, string folder, string name) =>
+            StandIn.ChosenFolder;
     }
 }

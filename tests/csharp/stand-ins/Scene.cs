@@ -17,11 +17,13 @@ namespace UnityEngine
         public static void DestroyImmediate(Object thing) => thing.End();
 
         // The copy has the same kinds of component, with their defaults, and no children.
-        public static T Instantiate<T>(T original, Vector3 position, Quaternion rotation) where T : Object
+        public static T Instantiate<T>(
+            T original, Vector3 position, Quaternion rotation) where T : Object
         {
             var copy = new GameObject();
             copy.transform.SetPositionAndRotation(position, rotation);
-            foreach (Component part in (original as GameObject).parts.Skip(1)) copy.Add(part.GetType());
+            foreach (Component part in (original as GameObject).parts.Skip(1))
+                copy.Add(part.GetType());
             return copy as T;
         }
 
@@ -81,7 +83,8 @@ namespace UnityEngine
 
         internal Component Add(Type type)
         {
-            foreach (Type needed in type.GetCustomAttribute<RequireComponent>()?.types ?? new Type[0])
+            Type[] needs = type.GetCustomAttribute<RequireComponent>()?.types ?? new Type[0];
+            foreach (Type needed in needs)
                 if (!parts.Any(needed.IsInstanceOfType)) Add(needed);
             var part = (Component)Activator.CreateInstance(type);
             part.gameObject = this;
@@ -106,7 +109,8 @@ namespace UnityEngine
         public Transform transform => gameObject.transform;
         public override string name { get => gameObject.name; set => gameObject.name = value; }
 
-        public bool TryGetComponent<T>(out T component) => gameObject.TryGetComponent(out component);
+        public bool TryGetComponent<T>(out T component) =>
+            gameObject.TryGetComponent(out component);
         public T GetComponentInParent<T>() => TryGetComponent(out T found) ? found : default(T);
     }
 
@@ -134,6 +138,8 @@ namespace UnityEngine
         static MonoBehaviour[] running = new MonoBehaviour[0];
         Action start, update, lateUpdate;
 
+        int Order => GetType().GetCustomAttribute<DefaultExecutionOrder>()?.order ?? 0;
+
         // One frame. It allocates nothing, so a test can count what the components allocate.
         internal static void RunFrame()
         {
@@ -153,8 +159,7 @@ namespace UnityEngine
             start = Message("Start");
             update = Message("Update");
             lateUpdate = Message("LateUpdate");
-            running = running.Append(this).OrderBy(
-                script => script.GetType().GetCustomAttribute<DefaultExecutionOrder>()?.order ?? 0).ToArray();
+            running = running.Append(this).OrderBy(script => script.Order).ToArray();
             Message("Awake")?.Invoke();
             Message("OnEnable")?.Invoke();
         }

@@ -5,7 +5,9 @@ using UnityEngine.SceneManagement;
 
 namespace Roam
 {
-    /// <summary>Unity has no OBJ export of its own, so this gathers the open scene's level.</summary>
+    /// <summary>
+    /// Unity has no OBJ export of its own, so this gathers the open scene's level.
+    /// </summary>
     public static class LevelExporter
     {
         [MenuItem("Tools/Roam/Export Level...")]
@@ -20,7 +22,8 @@ namespace Roam
                 if (!root.activeInHierarchy) continue;
                 foreach (Terrain terrain in root.GetComponentsInChildren<Terrain>())
                     AddTerrain(level, terrain);
-                level.Meshes.AddRange(root.GetComponentsInChildren<Collider>().Where(IsWall).Select(Shape));
+                level.Meshes.AddRange(
+                    root.GetComponentsInChildren<Collider>().Where(IsWall).Select(Shape));
             }
             foreach (GameObject spawn in GameObject.FindGameObjectsWithTag("Respawn"))
                 level.Spawns.Add(spawn.transform.position.ToRoam());
@@ -32,11 +35,13 @@ namespace Roam
         {
             if (level.Heights != null)
             {
-                Debug.LogWarning($"Roam: a map has one terrain, so {terrain.name} is left out.", terrain);
+                Debug.LogWarning(
+                    $"Roam: a map has one terrain, so {terrain.name} is left out.", terrain);
                 return;
             }
             TerrainData data = terrain.terrainData;
-            level.Heights = data.GetHeights(0, 0, data.heightmapResolution, data.heightmapResolution);
+            level.Heights =
+                data.GetHeights(0, 0, data.heightmapResolution, data.heightmapResolution);
             level.TerrainPosition = terrain.transform.position.ToRoam();
             level.TerrainSize = data.size.ToRoam();
         }
@@ -65,7 +70,8 @@ namespace Roam
                 return shape;
             }
             for (int i = 0; i < shape.Vertices.Count; i++)
-                shape.Vertices[i] = collider.transform.TransformPoint(shape.Vertices[i].ToUnity()).ToRoam();
+                shape.Vertices[i] =
+                    collider.transform.TransformPoint(shape.Vertices[i].ToUnity()).ToRoam();
             return shape;
         }
     }

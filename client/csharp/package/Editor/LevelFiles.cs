@@ -18,11 +18,14 @@ namespace Roam
 
         IEnumerable<Vec3> Vertices => Meshes.SelectMany(mesh => mesh.Vertices);
 
-        /// <summary>Returns the world file's text. An existing world.yaml is left as it is.</summary>
+        /// <summary>
+        /// Returns the world file's text. An existing world.yaml is left as it is.
+        /// </summary>
         public string Write(string folder)
         {
             if (Heights == null && !Vertices.Any())
-                throw new InvalidOperationException("The scene has no terrain and no static colliders.");
+                throw new InvalidOperationException(
+                    "The scene has no terrain and no static colliders.");
             if (Heights != null) WriteTerrain(Path.Combine(folder, "terrain.raw"));
             if (Vertices.Any()) WriteMeshes(Path.Combine(folder, "colliders.obj"));
             string world = World(), path = Path.Combine(folder, "world.yaml");
@@ -34,7 +37,8 @@ namespace Roam
         {
             using (var file = new BinaryWriter(File.Create(path)))
                 foreach (float height in Heights)
-                    file.Write((ushort)Math.Round(Math.Max(0, Math.Min(1, height)) * ushort.MaxValue));
+                    file.Write(
+                        (ushort)Math.Round(Math.Max(0, Math.Min(1, height)) * ushort.MaxValue));
         }
 
         void WriteMeshes(string path)
@@ -48,7 +52,8 @@ namespace Roam
                         file.WriteLine(Invariant($"v {v.X:0.###} {v.Y:0.###} {v.Z:0.###}"));
                     List<int> at = mesh.Indices;
                     for (int i = 0; i + 2 < at.Count; i += 3)
-                        file.WriteLine($"f {first + at[i]} {first + at[i + 1]} {first + at[i + 2]}");
+                        file.WriteLine(
+                            $"f {first + at[i]} {first + at[i + 1]} {first + at[i + 2]}");
                     first += mesh.Vertices.Count;
                 }
             }
@@ -70,7 +75,8 @@ namespace Roam
             text.Append(Invariant($"    size: [{size.X:0.###}, {size.Z:0.###}]\n"));
             text.Append(Invariant($"    ground: {min.Y:0.###}\n"));
             if (Heights != null)
-                text.Append(Invariant($"    terrain: {{file: terrain.raw, height: {size.Y:0.###} }}\n"));
+                text.Append(
+                    Invariant($"    terrain: {{file: terrain.raw, height: {size.Y:0.###} }}\n"));
             if (Vertices.Any()) text.Append("    meshes: {file: colliders.obj, mirror_x: false}\n");
             if (Spawns.Count > 0) text.Append("    spawns:\n");
             foreach (Vec3 at in Spawns)

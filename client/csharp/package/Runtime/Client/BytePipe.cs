@@ -3,7 +3,9 @@ using System.Threading;
 
 namespace Roam
 {
-    /// <summary>A bounded queue of bytes between the game's thread and one that may block.</summary>
+    /// <summary>
+    /// A bounded queue of bytes between the game's thread and one that may block.
+    /// </summary>
     internal sealed class BytePipe
     {
         readonly byte[] bytes = new byte[64 * 1024];

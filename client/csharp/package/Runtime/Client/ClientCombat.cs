@@ -66,7 +66,8 @@ namespace Roam
         public string AttributeName(int index) =>
             Utf8.Decode(Attribute(index).GetValueOrDefault().Name);
 
-        public string AbilityName(int index) => Utf8.Decode(Ability(index).GetValueOrDefault().Name);
+        public string AbilityName(int index) =>
+            Utf8.Decode(Ability(index).GetValueOrDefault().Name);
 
         /// <summary>What an ability takes of an attribute; 0 if either does not exist.</summary>
         public double Cost(int ability, int attribute)
@@ -104,7 +105,9 @@ namespace Roam
             return Native.roam_client_cast(client.Handle, &cast);
         }
 
-        /// <summary>The projectile with that index in this update's list; null past the last.</summary>
+        /// <summary>
+        /// The projectile with that index in this update's list; null past the last.
+        /// </summary>
         public ProjectileState? Projectile(int index)
         {
             ProjectileState* projectile = Native.roam_client_projectile(client.Handle, (uint)index);

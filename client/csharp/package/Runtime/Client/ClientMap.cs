@@ -33,7 +33,8 @@ namespace Roam
             get
             {
                 MapInfo map = Info.GetValueOrDefault();
-                return new ReadOnlySpan<int>(map.TerrainMm, (int)(map.TerrainColumns * map.TerrainRows));
+                return new ReadOnlySpan<int>(
+                    map.TerrainMm, (int)(map.TerrainColumns * map.TerrainRows));
             }
         }
 
@@ -47,7 +48,9 @@ namespace Roam
             return found != 0;
         }
 
-        /// <summary>Writes a cell's solids that fit, lowest first. Returns how many it has.</summary>
+        /// <summary>
+        /// Writes a cell's solids that fit, lowest first. Returns how many it has.
+        /// </summary>
         public int GetColumn(int cellX, int cellZ, Span<SolidSpan> spans)
         {
             fixed (SolidSpan* first = &MemoryMarshal.GetReference(spans))
@@ -62,7 +65,8 @@ namespace Roam
         public Vec3? Raycast(Vec3 from, Vec3 to)
         {
             Vec3 hit;
-            return Native.roam_client_raycast(client.Handle, &from, &to, &hit) == 0 ? (Vec3?)null : hit;
+            int found = Native.roam_client_raycast(client.Handle, &from, &to, &hit);
+            return found == 0 ? (Vec3?)null : hit;
         }
     }
 }

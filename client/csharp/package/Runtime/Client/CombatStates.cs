@@ -22,7 +22,9 @@ namespace Roam
         Rejected,
         /// <summary>Source fires in Duration.</summary>
         WindUp,
-        /// <summary>Source fires from Origin towards Point. In reported mode, add Impulse.</summary>
+        /// <summary>
+        /// Source fires from Origin towards Point. In reported mode, add Impulse.
+        /// </summary>
         Fire,
         /// <summary>A ray or a projectile ends at Point, on Target if that is not 0.</summary>
         Impact,
@@ -56,7 +58,9 @@ namespace Roam
     [StructLayout(LayoutKind.Sequential)]
     public readonly struct FighterState
     {
-        /// <summary>What walking and running are multiplied by. Apply it in reported mode.</summary>
+        /// <summary>
+        /// What walking and running are multiplied by. Apply it in reported mode.
+        /// </summary>
         public readonly double Speed;
         public readonly double EyeHeight, WindUpLeft, RespawnLeft;
         public readonly uint AttributeCount, AbilityCount;

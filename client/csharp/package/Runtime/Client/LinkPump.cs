@@ -2,7 +2,9 @@ using System;
 
 namespace Roam
 {
-    /// <summary>Moves bytes between libroam and an <see cref="ILink"/>, around each update.</summary>
+    /// <summary>
+    /// Moves bytes between libroam and an <see cref="ILink"/>, around each update.
+    /// </summary>
     internal sealed unsafe class LinkPump
     {
         const int ReadsPerUpdateMax = 64;

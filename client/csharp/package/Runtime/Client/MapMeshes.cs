@@ -32,7 +32,9 @@ namespace Roam
         }
     }
 
-    /// <summary>The server's map as meshes of under 65,536 vertices, to draw and collide with.</summary>
+    /// <summary>
+    /// The server's map as meshes of under 65,536 vertices, to draw and collide with.
+    /// </summary>
     public static class MapMeshes
     {
         const int TileSamples = 128, VerticesMax = 60000;
@@ -71,7 +73,8 @@ namespace Roam
                 {
                     int at = mesh.Vertices.Count;
                     mesh.Vertices.Add(sample(x + column, z + row));
-                    if (row > 0 && column > 0) mesh.AddQuad(at - columns - 1, at - 1, at, at - columns);
+                    if (row > 0 && column > 0)
+                        mesh.AddQuad(at - columns - 1, at - 1, at, at - columns);
                 }
             return mesh;
         }
@@ -120,8 +123,10 @@ namespace Roam
             {
                 Block old = blocks[i];
                 if (old.Span.Bottom != next.Span.Bottom || old.Span.Top != next.Span.Top) continue;
-                bool alongX = old.MaxX == next.MinX && old.MinZ == next.MinZ && old.MaxZ == next.MaxZ;
-                bool alongZ = old.MaxZ == next.MinZ && old.MinX == next.MinX && old.MaxX == next.MaxX;
+                bool alongX = old.MaxX == next.MinX && old.MinZ == next.MinZ &&
+                    old.MaxZ == next.MaxZ;
+                bool alongZ = old.MaxZ == next.MinZ && old.MinX == next.MinX &&
+                    old.MaxX == next.MaxX;
                 if (!alongX && !alongZ) continue;
                 old.MaxX = next.MaxX;
                 old.MaxZ = next.MaxZ;

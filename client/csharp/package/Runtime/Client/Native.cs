@@ -1,4 +1,4 @@
-// The functions of roam.h. Every argument is a number or a pointer, so no runtime marshals anything.
+// The functions of roam.h. Every argument is a number or a pointer, so nothing is marshalled.
 using System;
 using System.Runtime.InteropServices;
 

@@ -19,7 +19,8 @@ namespace Roam
         public static Vec3 operator -(Vec3 a, Vec3 b) => new Vec3(a.X - b.X, a.Y - b.Y, a.Z - b.Z);
         public static Vec3 operator *(Vec3 a, double by) => new Vec3(a.X * by, a.Y * by, a.Z * by);
 
-        public override string ToString() => FormattableString.Invariant($"({X:F3}, {Y:F3}, {Z:F3})");
+        public override string ToString() =>
+            FormattableString.Invariant($"({X:F3}, {Y:F3}, {Z:F3})");
     }
 
     [StructLayout(LayoutKind.Sequential)]

@@ -67,7 +67,9 @@ namespace Roam
         /// <summary>Null if it is not in view.</summary>
         public string NameOf(ulong entity) => Utf8.Decode(Find(entity).GetValueOrDefault().Name);
 
-        /// <summary>The game's bytes, or none if it is not in view. Valid until the next update.</summary>
+        /// <summary>
+        /// The game's bytes, or none if it is not in view. Valid until the next update.
+        /// </summary>
         public ReadOnlySpan<byte> PublicDataOf(ulong entity)
         {
             EntityState found = Find(entity).GetValueOrDefault();

@@ -8,7 +8,8 @@ namespace Roam
 {
     /// <summary>
     /// One player's connection to a cluster. Update it each frame, then read it. Use it from one
-    /// thread at a time, and dispose of it: there is no finalizer, whose thread would break that rule.
+    /// thread at a time, and dispose of it: there is no finalizer, whose thread would break that
+    /// rule.
     /// </summary>
     public sealed unsafe partial class RoamClient : IDisposable
     {
@@ -75,7 +76,9 @@ namespace Roam
             }
         }
 
-        /// <summary>Receives, steps, sends and raises events. The last input stays in force.</summary>
+        /// <summary>
+        /// Receives, steps, sends and raises events. The last input stays in force.
+        /// </summary>
         public void Update() => Run(null, TimeUs);
 
         /// <summary>The same with a new input.</summary>
@@ -166,7 +169,8 @@ namespace Roam
 
         /// <summary>
         /// Sends a message to the world's script, once and in order. False if it is larger than
-        /// <see cref="MessageSizeMax"/>, if 64 KiB are waiting, or if the client is leaving or closed.
+        /// <see cref="MessageSizeMax"/>, if 64 KiB are waiting, or if the client is leaving or
+        /// closed.
         /// </summary>
         public bool Send(ReadOnlySpan<byte> message)
         {
@@ -224,7 +228,9 @@ namespace Roam
         /// <summary>The socket to wait on meanwhile, or -1. Ask after each update.</summary>
         public long Socket => Native.roam_client_socket(Handle);
 
-        /// <summary>Changes when the socket is another one, even if its value is the same.</summary>
+        /// <summary>
+        /// Changes when the socket is another one, even if its value is the same.
+        /// </summary>
         public uint LinkNumber => Native.roam_client_link(Handle)->Number;
     }
 }

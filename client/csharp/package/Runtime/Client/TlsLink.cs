@@ -1,4 +1,4 @@
-// SslStream can only block or allocate a task for each call, so it gets a thread for each direction.
+// SslStream must either block or allocate a task for each call, so each direction gets a thread.
 using System;
 using System.Net;
 using System.Net.Security;
@@ -98,7 +98,8 @@ namespace Roam
             }
         }
 
-        bool Verify(object sender, X509Certificate certificate, X509Chain chain, SslPolicyErrors errors)
+        bool Verify(
+            object sender, X509Certificate certificate, X509Chain chain, SslPolicyErrors errors)
         {
             if (pin == null && errors != SslPolicyErrors.None)
                 distrust = "its certificate is not trusted for this host name: " + errors;

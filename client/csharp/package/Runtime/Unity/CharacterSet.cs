@@ -114,7 +114,8 @@ namespace Roam
         // It has no collider, because bodies do not block each other on the server.
         static GameObject Capsule(WorldInfo world, Vector3 position)
         {
-            GameObject body = new GameObject(), shape = GameObject.CreatePrimitive(PrimitiveType.Capsule);
+            GameObject body = new GameObject();
+            GameObject shape = GameObject.CreatePrimitive(PrimitiveType.Capsule);
             if (shape.TryGetComponent(out Collider collider)) Object.Destroy(collider);
             float width = 2 * (float)world.BodyRadius, halfHeight = (float)world.BodyHeight / 2;
             shape.transform.SetParent(body.transform, false);

@@ -4,21 +4,25 @@ using UnityEngine;
 namespace Roam
 {
     /// <summary>
-    /// The own player. In input mode the transform follows the prediction. In reported mode the game
-    /// moves the transform, and this reports it.
+    /// The own player. In input mode the transform follows the prediction. In reported mode the
+    /// game moves the transform, and this reports it.
     /// </summary>
     [AddComponentMenu("Roam/Roam Autonomous"), DisallowMultipleComponent]
     public sealed class RoamAutonomous : RoamCharacter
     {
         CharacterController controller;
 
-        /// <summary>In reported mode, the server has moved the transform. Reset your velocity.</summary>
+        /// <summary>
+        /// In reported mode, the server has moved the transform. Reset your velocity.
+        /// </summary>
         public event Action Placed;
 
         public override Role Role => Role.Autonomous;
         public bool IsReported { get; private set; }
 
-        /// <summary>For reported mode. A CharacterController on this object is asked instead.</summary>
+        /// <summary>
+        /// For reported mode. A CharacterController on this object is asked instead.
+        /// </summary>
         public bool IsAirborne { get; set; }
 
         internal MoveReport Report

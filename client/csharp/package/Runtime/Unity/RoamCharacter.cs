@@ -2,7 +2,9 @@ using UnityEngine;
 
 namespace Roam
 {
-    /// <summary>A character in one of its three roles. It is set up after Awake, before Start.</summary>
+    /// <summary>
+    /// A character in one of its three roles. It is set up after Awake, before Start.
+    /// </summary>
     public abstract class RoamCharacter : MonoBehaviour
     {
         public abstract Role Role { get; }

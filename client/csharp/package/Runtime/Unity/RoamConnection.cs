@@ -4,8 +4,9 @@ using UnityEngine;
 namespace Roam
 {
     /// <summary>
-    /// Owns a client, updates it once a frame, and keeps an object for each character. It runs after
-    /// ordinary scripts' Update, so set <see cref="Input"/> there and follow poses in LateUpdate.
+    /// Owns a client, updates it once a frame, and keeps an object for each character. It runs
+    /// after ordinary scripts' Update, so set <see cref="Input"/> there and follow poses in
+    /// LateUpdate.
     /// </summary>
     [AddComponentMenu("Roam/Roam Connection"), DefaultExecutionOrder(100)]
     public sealed class RoamConnection : MonoBehaviour
@@ -56,10 +57,15 @@ namespace Roam
         /// <summary>The own player or an entity in view, or null.</summary>
         public RoamCharacter Find(ulong entity) => characters.Find(entity);
 
-        /// <summary>Connects as the fields say, with a token from your backend or as a guest.</summary>
+        /// <summary>
+        /// Connects as the fields say, with a token from your backend or as a guest.
+        /// </summary>
         public void Connect(string token = null)
         {
-            var options = new ClientOptions { Address = address, GuestName = guestName, Token = token };
+            var options = new ClientOptions
+            {
+                Address = address, GuestName = guestName, Token = token,
+            };
             if (string.IsNullOrEmpty(guestName))
                 options.GuestName = "guest-" + Guid.NewGuid().ToString("N").Substring(0, 8);
             if (useTls)
@@ -82,7 +88,9 @@ namespace Roam
             ClientCreated?.Invoke(Client);
         }
 
-        /// <summary>Logs out, waiting up to half a second for that, and removes the characters.</summary>
+        /// <summary>
+        /// Logs out, waiting up to half a second for that, and removes the characters.
+        /// </summary>
         public void Disconnect()
         {
             RoamClient client = Client;

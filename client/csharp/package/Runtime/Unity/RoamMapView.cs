@@ -4,8 +4,8 @@ using UnityEngine;
 namespace Roam
 {
     /// <summary>
-    /// Builds the server's map as meshes with colliders: a level for an empty scene, or a way to see
-    /// how the server understood yours.
+    /// Builds the server's map as meshes with colliders: a level for an empty scene, or a way to
+    /// see how the server understood yours.
     /// </summary>
     [AddComponentMenu("Roam/Roam Map View"), RequireComponent(typeof(RoamConnection))]
     public sealed class RoamMapView : MonoBehaviour

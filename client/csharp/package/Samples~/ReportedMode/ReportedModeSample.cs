@@ -59,7 +59,8 @@ namespace Roam.Samples
             Quaternion facing = Quaternion.Euler(0, rig.YawDegrees, 0);
             Vector3 stick = Vector3.ClampMagnitude(new Vector3(rig.Strafe, 0, rig.Forward), 1);
             controller.transform.rotation = facing;
-            controller.Move((facing * stick * (float)speed + new Vector3(0, riseSpeed, 0)) * seconds);
+            controller.Move(
+                (facing * stick * (float)speed + new Vector3(0, riseSpeed, 0)) * seconds);
             connection.Input.Yaw = rig.YawDegrees * Mathf.Deg2Rad;
         }
     }
