@@ -150,8 +150,8 @@ static void advance(herd_t *herd, npc_t *npc)
 static bool is_dormant(const herd_t *herd)
 {
     const world_t *world = herd->scene->world;
-    return !world->spawners.count && !world->script.size && !herd->listener.self &&
-           !herd->all.count && !herd->ledger.partings.count;
+    return !world->spawners.count && !world->script.size && !herd->all.count &&
+           !herd->ledger.partings.count;
 }
 
 __attribute__((always_inline)) static inline void prefetch_bytes(const void *start, size_t size)

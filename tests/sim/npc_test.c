@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "space/combat/combat.h"
+#include "space/core/effects.h"
 #include "tests/sim/herd.h"
 #include "tests/unit/geometry.h"
 
@@ -32,6 +33,8 @@ static sim_t *start(world_t *world)
 {
     sim_config_t config = sim_config(7, 4, 1);
     config.world = world ? world : sim_world(128, 64, 50);
+    // With neither a spawner nor a script, spaces would not look for NPCs to adopt.
+    herd_add_spawner(config.world, "nobody", WOLF, 0, (rect_t){0, 0, 9000, 9000}, 0, 0);
     sim_t *sim = sim_new_pinned(config);
     for (size_t i = 0; i < 4; i++)
         npc_listen(scene_of(sim_space(sim, i)), (npc_listener_t){sim, note_birth, note_end});
@@ -198,6 +201,23 @@ static void a_removal_is_final_although_the_remover_crashes(void **state)
     sim_destroy(&sim);
 }
 
+static void an_effect_leaves_only_once_redis_has_its_sender(void **state)
+{
+    (void)state;
+    sim_t *sim = start(NULL);
+    sim_client_t *ann = sim_join_at(sim, "ann", NULL, 20, 22);
+    entity_t *coin = spawn(sim, 20, 20, 0);
+    scene_t *scene = scene_of(sim_space(sim, 0));
+    sim_run_ms(sim, 500);
+    sim_cut_directory(sim, NULL, 2000);
+    assert_true(effects_send(scene, coin, ann->entity, FEATURE_PROBE, (bytes_t){0}));
+    npc_remove(scene, coin);
+    sim_run_ms(sim, 1900);
+    assert_int_equal(sim_figure(sim, "effects_total"), 0);
+    SIM_UNTIL(sim, 3000, sim_figure(sim, "effects_total") == 1);
+    sim_destroy(&sim);
+}
+
 static void a_spawner_replaces_its_npc_after_the_delay_under_a_new_id(void **state)
 {
     (void)state;
@@ -262,6 +282,7 @@ int main(void)
         cmocka_unit_test(npcs_walk_on_with_their_holder_while_redis_is_away),
         cmocka_unit_test(an_npc_stays_in_view_while_it_is_adopted),
         cmocka_unit_test(a_removal_is_final_although_the_remover_crashes),
+        cmocka_unit_test(an_effect_leaves_only_once_redis_has_its_sender),
         cmocka_unit_test(a_spawner_replaces_its_npc_after_the_delay_under_a_new_id),
         cmocka_unit_test(a_killed_npc_lies_for_a_while_and_is_then_removed),
         cmocka_unit_test(idle_npcs_are_not_stored_again),
