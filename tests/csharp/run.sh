@@ -58,7 +58,15 @@ tls_gateway() {
     servers+=($!)
 }
 
-arena_is_shared() { [[ $(redis-cli -u "$arena_redis" hvals roam:regions | sort -u | wc -l) == 2 ]]; }
+# start_world FILE FLAG...: sets port.
+start_world() {
+    port=$(free_port)
+    start_cluster "$build/bin/roam" --port "$port" --http-port 0 --monitor-port 0 --world "$@"
+}
+
+arena_is_shared() {
+    [[ $(redis-cli -u "$arena_redis" hvals roam:regions | sort -u | wc -l) == 2 ]]
+}
 
 ROAM_PROTOBUF_C_SOURCE=$protobuf_c check "the package builds" client/csharp/build.sh "$build/unity"
 check "its manifest has the project's version, and its samples exist" manifest_is_right
@@ -70,7 +78,7 @@ check "a component keeps its GUID" grep -x 'guid: 915ccbd02898182cd5a5895d77899b
     "$package/Runtime/Unity/RoamConnection.cs.meta"
 check "the C# compiles without a warning" compile_all
 
-start_cluster "$build/bin/roam" --world tests/csharp/arena.yaml --spaces 2 --monitor-port 0
+start_world tests/csharp/arena.yaml --spaces 2
 arena_redis=redis://127.0.0.1:$redis_port arena_cluster=$cluster
 export TEST_ARENA=127.0.0.1:$port
 mv "$scratch/up.log" "$scratch/arena.log"
@@ -92,8 +100,7 @@ tls_gateway trusted "$TEST_TRUSTED"
 tls_gateway stranger "$TEST_STRANGER"
 servers+=("$arena_cluster")
 
-start_cluster "$build/bin/roam" --world "$package/Samples~/ReportedMode/world.yaml" --spaces 1 \
-    --monitor-port 0 --data "$scratch/yard"
+start_world "$package/Samples~/ReportedMode/world.yaml" --spaces 1 --data "$scratch/yard"
 await "the TLS gateways are ready" ls "$scratch"/{trusted,stranger}.ready
 await "each of the arena's spaces has a region" arena_is_shared
 
