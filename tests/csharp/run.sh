@@ -105,7 +105,7 @@ await "the TLS gateways are ready" ls "$scratch"/{trusted,stranger}.ready
 await "each of the arena's spaces has a region" arena_is_shared
 
 TEST_SPARE_PORT=$(free_port) TEST_SPARE_REDIS_PORT=$(free_port)
-export TEST_TOKEN TEST_STRANGER_PIN TEST_TRUSTED TEST_STRANGER TEST_SPARE_{,REDIS_}PORT
+export TEST_TOKEN TEST_STRANGER_PIN TEST_TRUSTED TEST_STRANGER TEST_SPARE_PORT TEST_SPARE_REDIS_PORT
 export TEST_YARD=127.0.0.1:$port TEST_ROAM=$build/bin/roam TEST_SCRATCH=$scratch
 TEST_SUITE=WithOpenSsl LD_LIBRARY_PATH=$build/lib \
     check "the binding does TLS through a libroam with OpenSSL" mono "$scratch/Tests.exe"
