@@ -40,7 +40,8 @@ static player_t *new_player(const scene_t *scene, const peer_t *gateway, const R
     return player;
 }
 
-// A session numbers its inputs from where it likes, and starts at rest in the world's mode.
+// A session numbers its inputs from where it likes, and starts in the world's mode. It starts at
+// rest, but a fall goes on: otherwise logging in again and again would be a way to glide.
 static void begin_session(scene_t *scene, entity_t *entity, const Roam__Attach *attach)
 {
     mover_t *mover = &entity->authority->mover;
@@ -49,8 +50,11 @@ static void begin_session(scene_t *scene, entity_t *entity, const Roam__Attach *
     mover->step_tick = mover->reported.tick = scene->tick;
     mover->certified_ticks = 0;
     mover->is_reported = scene->world->rules.mode == MOVEMENT_MODE_REPORTED;
+    int32_t fall_mm_s = (int32_t)min_i64(mover->body.velocity_mm_s.y, 0);
     movement_place(&scene->world->rules.movement, scene->world->maps[mover->map], &mover->body,
                    mover->body.position_mm);
+    if (!mover->is_reported && !(mover->body.flags & BODY_GROUNDED))
+        mover->body.velocity_mm_s.y = fall_mm_s;
     mover->shown = mover->body;
 
     bytes_t name = bytes_of_text(attach->name);
@@ -86,9 +90,13 @@ static void take_over(ground_t *ground, entity_t *entity, const peer_t *gateway,
     authority_t *authority = scene_hold(scene, entity, EPOCH_OF(attach));
     player_t *player = authority->player = new_player(scene, gateway, attach);
     record_load(scene, entity, record);
-    if (record && record->session == attach->session)
+    bool continues = record && record->session == attach->session;
+    bool leaving = attach->presence == ROAM__PRESENCE__PRESENCE_LEAVING;
+    // One that had already left the world does not come back into it to leave again.
+    bool gone = leaving && record && record->settled && !attach->runs.len;
+    if (continues)
         continue_session(scene, entity, attach);
-    else
+    else if (!gone)
         begin_session(scene, entity, attach);
     player->told.teleports = authority->mover.teleports;
 
@@ -101,11 +109,11 @@ static void take_over(ground_t *ground, entity_t *entity, const peer_t *gateway,
         region_name(rules, region, name);
         note_handover(scene, attach, name);
     }
-    if (attach->presence != ROAM__PRESENCE__PRESENCE_LEAVING) return;
-    // One that had already left the world does not come back into it to leave again.
-    if (record && record->settled && !attach->runs.len)
+    if (continues && record->leaving_tick)
+        players_go_on_leaving(scene, entity, record);
+    else if (gone)
         players_settle(scene, entity);
-    else
+    else if (leaving)
         players_begin_leaving(scene, entity, ROAM__ENDED__WHY__LOGGED_OUT);
 }
 

@@ -103,7 +103,9 @@ void effects_take(scene_t *scene, node_id_t from, const Roam__Effect *effect)
         return;
     }
     const player_t *player = target->authority->player;
-    if (effect->previous > newest || (player && player->leaving)) return;
+    // One that is leaving is spared only once it can no longer act.
+    bool spared = player && player->leaving && player->inputs.first == player->inputs.next;
+    if (effect->previous > newest || spared) return;
     if (!mark && effects->taken.count == EFFECT_SENDERS_MAX) {
         figures_count_refusal(&scene->member->figures, "effect_senders");
         return;

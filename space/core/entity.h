@@ -127,6 +127,7 @@ typedef struct {
     ARRAY(watch_t) watches; // The spaces that have its ghost.
     uint64_t moved_tick;    // When its pose last changed.
     void *features[FEATURE_COUNT];
+    buffer_t unknown_fields, unused_combat; // Packed parts of its record, which only pass through.
     player_t *player; // NULL for an entity without a session, which a feature drives.
 } authority_t;
 

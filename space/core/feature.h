@@ -19,7 +19,8 @@ typedef struct {
 
     // A session has begun; not called on a handover or a resume.
     void (*joined)(void *self, entity_t *entity);
-    // Its last record follows, once its effects have been delivered.
+    // Its last record follows, once its effects have been delivered. It is called again if the
+    // player is attached anew meanwhile.
     void (*leaving)(void *self, entity_t *entity);
 
     // A client's action, unchecked, just before the step of its input.

@@ -45,6 +45,24 @@ void players_settle(scene_t *scene, entity_t *entity)
     scene_hide(scene, entity);
 }
 
+static bool is_overdue_to_leave(const scene_t *scene, const player_t *player)
+{
+    return scene->tick >= player->leaving_tick + scene_ticks(scene, LEAVING_LIMIT_MS);
+}
+
+void players_go_on_leaving(scene_t *scene, entity_t *entity, const Roam__Record *record)
+{
+    player_t *player = entity->authority->player;
+    player->leaving = true;
+    player->leaving_tick = min_u64(record->leaving_tick, scene->tick);
+    if (!record->settled) FEATURES_CALL(scene->features, leaving, entity);
+    if (*record->farewell) {
+        player->why_leaving = ROAM__ENDED__WHY__KICKED;
+        player->farewell = memory_copy_text(record->farewell);
+    }
+    if (record->settled || is_overdue_to_leave(scene, player)) players_settle(scene, entity);
+}
+
 static void release(scene_t *scene, entity_t *entity, node_id_t target, bytes_t frame)
 {
     handover_release(scene, entity, target);
@@ -105,7 +123,7 @@ static bool is_done_leaving(const scene_t *scene, const authority_t *authority)
     const player_t *player = authority->player;
     bool idle = player->inputs.first == player->inputs.next && !authority->effects.sent.count &&
                 !effects_need_receipt(authority);
-    return idle || scene->tick >= player->leaving_tick + scene_ticks(scene, LEAVING_LIMIT_MS);
+    return idle || is_overdue_to_leave(scene, player);
 }
 
 // The next tick of its own phase, so that a space's snapshots are spread over its ticks.

@@ -15,5 +15,7 @@ void players_admit(ground_t *ground, entity_t *entity);
 void players_fence(scene_t *scene, entity_t *entity);
 // It leaves once its inputs have run and its effects are delivered.
 void players_begin_leaving(scene_t *scene, entity_t *entity, Roam__Ended__Why why);
+// For a record whose session had begun to leave. It gets no more time than it had.
+void players_go_on_leaving(scene_t *scene, entity_t *entity, const Roam__Record *record);
 // Takes it out of the world, to be saved as it is.
 void players_settle(scene_t *scene, entity_t *entity);

@@ -70,8 +70,11 @@ bytes_t record_write(scene_t *scene, entity_t *entity)
     record.public_data = field_of_bytes(buffer_bytes(&entity->public_data));
     record.view_range_mm = authority->view_range_mm;
     if (authority->player) {
-        record.player = authority->player->id;
-        record.session = authority->player->session;
+        const player_t *player = authority->player;
+        record.player = player->id;
+        record.session = player->session;
+        if (player->leaving) record.leaving_tick = max_u64(player->leaving_tick, 1);
+        if (player->farewell) record.farewell = player->farewell;
     }
     mover_message_t parts;
     store_mover(scene, &authority->mover, &record, &parts);
@@ -81,6 +84,10 @@ bytes_t record_write(scene_t *scene, entity_t *entity)
     FEATURES_CALL(scene->features, store, entity, &record, &scene->arena);
     scene->record.size = 0;
     message_pack(&scene->record, &record);
+    // Packed messages that follow each other are read as one.
+    buffer_append(&scene->record, authority->unknown_fields.data, authority->unknown_fields.size);
+    if (!record.combat)
+        buffer_append(&scene->record, authority->unused_combat.data, authority->unused_combat.size);
     return buffer_bytes(&scene->record);
 }
 
@@ -135,6 +142,21 @@ static void assign_within(buffer_t *buffer, ProtobufCBinaryData field, size_t si
     buffer_assign(buffer, field.len <= size_max ? bytes_of_field(field) : (bytes_t){0});
 }
 
+// Neither an older release nor a world that has lost its combat rules may cost a player its state.
+static void keep_what_is_unused(authority_t *authority, const Roam__Record *record)
+{
+    if (record->base.n_unknown_fields) {
+        Roam__Record unknown = ROAM__RECORD__INIT;
+        unknown.base = record->base;
+        message_pack(&authority->unknown_fields, &unknown);
+    }
+    if (record->combat && !authority->features[FEATURE_COMBAT]) {
+        Roam__Record unused = ROAM__RECORD__INIT;
+        unused.combat = record->combat;
+        message_pack(&authority->unused_combat, &unused);
+    }
+}
+
 void record_load(scene_t *scene, entity_t *entity, const Roam__Record *record)
 {
     static const Roam__Record blank = ROAM__RECORD__INIT;
@@ -160,5 +182,6 @@ void record_load(scene_t *scene, entity_t *entity, const Roam__Record *record)
     }
     mover->shown = mover->body;
     FEATURES_CALL(scene->features, load, entity, record);
+    keep_what_is_unused(authority, from);
     scene_restyle(scene, entity);
 }

@@ -127,6 +127,8 @@ void scene_let_go(scene_t *scene, entity_t *entity)
     free(effects->sent.items);
     free(effects->taken.items);
     free(authority->watches.items);
+    buffer_free(&authority->unknown_fields);
+    buffer_free(&authority->unused_combat);
     free(authority);
     entity->authority = NULL;
     entity->expiry_tick =

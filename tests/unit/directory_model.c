@@ -7,7 +7,7 @@
 #include "directory_model_state.h"
 #include "wire/message.h"
 
-enum { QUIET_MS = 600, COMMAND_LIFE_US = 30 * US_PER_S, ARENA_SIZE = 4 << 20 };
+enum { QUIET_MS = 600, COMMAND_LIFE_US = 30 * US_PER_S, ARENA_SIZE = 16 << 20 };
 
 // Static, so that a model costs nothing to make. Nothing in it outlasts a request.
 static _Alignas(16) uint8_t arena_memory[ARENA_SIZE];
@@ -238,6 +238,16 @@ static void keep_patch(directory_model_t *model, const Roam__Beat *beat)
         model_store_patch(model, beat->world_hash, beat->patch);
 }
 
+static void spare_players_if_no_space(directory_model_t *model)
+{
+    size_t count = 0;
+    Roam__Member **members = live_members(model, &count);
+    for (size_t i = 0; i < count; i++)
+        if (members[i]->role == ROAM__ROLE__ROLE_SPACE) return;
+    cluster_t *cluster = &model->cluster;
+    cluster->spare_until_ms = max_u64(cluster->spare_until_ms, model->now_ms + cluster->online_ms);
+}
+
 static Roam__BeatReply *serve_beat(directory_model_t *model, const Roam__Beat *beat)
 {
     Roam__BeatReply *reply = model_message(&roam__beat_reply__descriptor);
@@ -255,7 +265,8 @@ static Roam__BeatReply *serve_beat(directory_model_t *model, const Roam__Beat *b
     model->cluster = cluster;
     keep_patch(model, beat);
     renew_leases(model, beat, settling);
-    if (!settling && model->now_ms >= cluster.spare_until_ms) time_players_out(model);
+    spare_players_if_no_space(model);
+    if (!settling && model->now_ms >= model->cluster.spare_until_ms) time_players_out(model);
 
     reply->members = live_members(model, &reply->n_members);
     reply->incarnation = cluster.incarnation;

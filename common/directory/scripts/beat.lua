@@ -91,6 +91,15 @@ local function choose_planner()
     end
 end
 
+-- Only spaces save players, so without one a player's silence says nothing: its session may be
+-- waiting on a gateway, and its name must not go to another guest.
+local function spare_players_if_no_space()
+    for _, lease in pairs(leases) do
+        if lease.alive and lease.role == 'space' then return end
+    end
+    cluster.spare_until_ms = math.max(cluster.spare_until_ms, now_ms + cluster.online_ms)
+end
+
 local function time_players_out()
     local players = redis.call('ZRANGE', prefix .. 'online', '-inf', now_ms, 'BYSCORE',
         'LIMIT', 0, TIME_OUTS_PER_BEAT)
@@ -168,6 +177,7 @@ keep_patch()
 remove_processes(settling)
 register()
 choose_planner()
+spare_players_if_no_space()
 redis.call('HSET', prefix .. 'cluster', 'world', world_name, 'world_hash', world,
     'planner', cluster.planner, 'incarnation', cluster.incarnation, 'heard_ms', cluster.heard_ms,
     'resumed_us', cluster.resumed_us, 'settle_until_ms', cluster.settle_until_ms,

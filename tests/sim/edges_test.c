@@ -1,0 +1,309 @@
+// Odd moments and odd settings: what the swarm's honest clients and default worlds never reach.
+
+#include "cluster/stored.h"
+#include "space/core/arrivals.h"
+#include "space/core/effects.h"
+#include "tests/sim/faults.h"
+
+static bool is_closed(const sim_client_t *client)
+{
+    return client->events[ROAM_EVENT_DISCONNECTED];
+}
+
+static void log_out(sim_t *sim, sim_client_t *client)
+{
+    roam_client_leave(client->roam);
+    SIM_UNTIL(sim, 5000, is_closed(client));
+    assert_int_equal(client->reason, ROAM_REASON_LOGGED_OUT);
+}
+
+static sim_client_t *log_in(sim_t *sim, const char *name)
+{
+    sim_client_t *client = sim_add_client(sim, name, NULL);
+    SIM_UNTIL(sim, 15000, sim_is_playing(client));
+    return client;
+}
+
+static sim_config_t config_at_rates(uint64_t seed, int32_t step_hz, int32_t snapshot_hz)
+{
+    sim_config_t config = sim_config(seed, 2, 2);
+    config.world = sim_world(256, 128, 50);
+    config.world->rules.movement.step_hz = step_hz;
+    config.world->rules.snapshot_hz = snapshot_hz;
+    return config;
+}
+
+static void a_kick_is_not_shaken_off_by_resuming(void **state)
+{
+    (void)state;
+    // Rare snapshots leave time between a kick and the logout, as a client can by queueing inputs.
+    sim_config_t config = config_at_rates(1, 30, 1);
+    sim_t *sim = sim_new(&config);
+    sim->excuses.disconnects = true;
+    sim_client_t *alice = sim_join_at(sim, "alice", NULL, 60, 60);
+    uint64_t tick = roam_client_status(alice->roam)->snapshot_tick;
+    SIM_UNTIL(sim, 2000, roam_client_status(alice->roam)->snapshot_tick > tick);
+
+    Roam__Command command = ROAM__COMMAND__INIT;
+    command.kind = ROAM__COMMAND__KIND__KICK;
+    command.player = "guest:alice";
+    command.text = "be nice";
+    directory_model_push_command(sim->directory, sim_owner(sim, alice)->id, &command, sim->now_us);
+    SIM_UNTIL(sim, 1000, sim_entity(sim, alice)->authority->player->leaving);
+    sim_drop_connection(sim, alice, false);
+
+    SIM_UNTIL(sim, 5000, is_closed(alice));
+    assert_int_equal(alice->reason, ROAM_REASON_KICKED);
+    assert_string_equal(roam_client_status(alice->roam)->text, "be nice");
+    log_out(sim, log_in(sim, "alice"));
+    sim_destroy(&sim);
+}
+
+// libroam does nothing odd after its own Leave, so this is what a gateway makes of one.
+static void begin_logout(sim_t *sim, const sim_client_t *client)
+{
+    Roam__Attend attend = ROAM__ATTEND__INIT;
+    attend.entity = client->entity;
+    attend.term = sim_entity(sim, client)->epoch.term;
+    attend.presence = ROAM__PRESENCE__PRESENCE_LEAVING;
+    arrivals_attend(space_scene(sim_owner(sim, client)->space), &attend);
+}
+
+static void a_logout_is_not_taken_back_by_resuming(void **state)
+{
+    (void)state;
+    sim_config_t config = config_at_rates(12, 30, 1);
+    sim_t *sim = sim_new(&config);
+    sim->excuses.disconnects = true;
+    sim_client_t *alice = sim_join_at(sim, "alice", NULL, 60, 60);
+    uint64_t tick = roam_client_status(alice->roam)->snapshot_tick;
+    SIM_UNTIL(sim, 2000, roam_client_status(alice->roam)->snapshot_tick > tick);
+
+    begin_logout(sim, alice);
+    sim_drop_connection(sim, alice, false);
+
+    SIM_UNTIL(sim, 5000, alice->events[ROAM_EVENT_SESSION_ENDED] || is_closed(alice));
+    assert_int_equal(sim_figure(sim, "resumes_total"), 1);
+    sim_destroy(&sim);
+}
+
+// Otherwise one that sent its inputs ahead, left and logged in again could fight and not be hurt.
+static void a_leaving_player_takes_effects_for_as_long_as_it_acts(void **state)
+{
+    (void)state;
+    sim_config_t config = sim_config(13, 1, 1);
+    sim_t *sim = sim_new(&config);
+    sim_client_t *alice = sim_join_at(sim, "alice", NULL, 60, 60);
+    sim_client_t *bob = sim_join_at(sim, "bob", NULL, 62, 60);
+    alice->unchecked = true;
+    Roam__Input ahead = ROAM__INPUT__INIT;
+    ahead.repeats = 45;
+    assert_true(input_log_append(&sim_entity(sim, alice)->authority->player->inputs, &ahead));
+    begin_logout(sim, alice);
+
+    effects_send(space_scene(sim_space(sim, 0)->space), sim_entity(sim, bob), alice->entity,
+                 FEATURE_PROBE, (bytes_t){0});
+    SIM_UNTIL(sim, 1000, sim_figure(sim, "effects_total") == 1);
+    sim_destroy(&sim);
+}
+
+static void logging_in_again_does_not_break_a_fall(void **state)
+{
+    (void)state;
+    sim_config_t config = sim_config(2, 1, 1);
+    sim_t *sim = sim_new(&config);
+    sim->excuses.acted_on = true;
+    sim_client_t *alice = log_in(sim, "alice");
+    sim_teleport(sim, alice, 0, (vec3_t){60000, 200000, 60000});
+    sim_run_ms(sim, 1000);
+    int32_t before_mm_s = sim_entity(sim, alice)->authority->mover.body.velocity_mm_s.y;
+    assert_true(before_mm_s < -5000);
+    log_out(sim, alice);
+
+    alice = log_in(sim, "alice");
+    assert_true(sim_entity(sim, alice)->authority->mover.body.velocity_mm_s.y <= before_mm_s);
+    SIM_UNTIL(sim, 15000, roam_client_player(alice->roam)->logic.position.y == 0);
+    sim_destroy(&sim);
+}
+
+static bytes_t stored_record(const sim_t *sim, const sim_client_t *client)
+{
+    bytes_t record;
+    failure_t failure;
+    assert_true(stored_unwrap(bytes_of_field(sim_registration(sim, client, NULL)->record), &record,
+                              &failure));
+    return record;
+}
+
+static void what_a_space_has_no_use_for_stays_in_the_record(void **state)
+{
+    (void)state;
+    sim_t *sim = sim_new_pinned(sim_config(3, 0, 1));
+    sim_client_t *alice = sim_join_at(sim, "alice", NULL, 120, 60);
+    log_out(sim, alice);
+    sim_run_ms(sim, 11000);
+
+    // A fighter, in a world without combat, and field 999 of a later release.
+    static const uint8_t extra[] = {0xca, 0x01, 3, 0x0a, 1, 'c', 0xb8, 0x3e, 42};
+    buffer_t record = {0}, stored = {0};
+    buffer_assign(&record, stored_record(sim, alice));
+    buffer_append(&record, extra, sizeof extra);
+    stored_wrap(&stored, buffer_bytes(&record));
+    directory_model_overwrite_record(sim->directory, "guest:alice", buffer_bytes(&stored));
+
+    alice = log_in(sim, "alice");
+    sim_walk_to(alice, 136, 60);
+    SIM_UNTIL(sim, 10000, sim_owner(sim, alice) == sim_space(sim, 1));
+    log_out(sim, alice);
+
+    bytes_t saved = stored_record(sim, alice);
+    Roam__Record *after = roam__record__unpack(NULL, saved.size, saved.data);
+    assert_non_null(after->combat);
+    assert_true(bytes_equal(bytes_of_field(after->combat->fighter), bytes_of_text("c")));
+    assert_int_equal(after->base.n_unknown_fields, 1);
+    roam__record__free_unpacked(after, NULL);
+    buffer_free(&record);
+    buffer_free(&stored);
+    sim_destroy(&sim);
+}
+
+static int sessions_open;
+
+static void count_joined(void *self, entity_t *entity)
+{
+    (void)self;
+    (void)entity;
+    sessions_open++;
+}
+
+static void count_leaving(void *self, entity_t *entity)
+{
+    (void)self;
+    (void)entity;
+    sessions_open--;
+}
+
+static void features_hear_of_the_end_of_a_login_that_was_abandoned(void **state)
+{
+    (void)state;
+    sim_config_t config = sim_config(4, 1, 1);
+    sim_t *sim = sim_new(&config);
+    feature_t *probe = &space_scene(sim_space(sim, 0)->space)->features[FEATURE_PROBE];
+    probe->joined = count_joined;
+    probe->leaving = count_leaving;
+    log_out(sim, log_in(sim, "alice"));
+    assert_int_equal(sessions_open, 0);
+
+    sim_cut(sim, sim_space(sim, 0), sim_gateway(sim, 0), 400, false);
+    sim_client_t *again = sim_add_client(sim, "alice", NULL);
+    sim_run_ms(sim, 200);
+    sim_remove_client(sim, again);
+    sim_run_ms(sim, 2000);
+    assert_int_equal(sim_figure(sim, "logins_total"), 2);
+    assert_int_equal(sessions_open, 0);
+    sim_destroy(&sim);
+}
+
+static void a_guest_keeps_its_name_while_it_waits_for_a_space(void **state)
+{
+    (void)state;
+    sim_config_t config = sim_config(5, 1, 2);
+    sim_t *sim = sim_new(&config);
+    sim_client_t *alice = sim_join_at(sim, "alice", NULL, 60, 60);
+    sim_stop(sim, sim_space(sim, 0));
+    sim_run_ms(sim, 40000);
+
+    sim_client_t *impostor = sim_add_client(sim, "alice", NULL);
+    impostor->unchecked = true;
+    sim_run_ms(sim, 500);
+    sim_add_space(sim);
+    SIM_UNTIL(sim, 10000, is_closed(impostor));
+    assert_int_equal(impostor->reason, ROAM_REASON_NAME_IN_USE);
+    sim_settle(sim);
+    assert_int_equal(alice->events[ROAM_EVENT_CONNECTED], 1);
+    sim_destroy(&sim);
+}
+
+// Two players cross borders, resume, outlive their space and log out, under every promise.
+static void play_through(sim_config_t config)
+{
+    sim_t *sim = sim_new(&config);
+    sim_client_t *alice = sim_join_at(sim, "alice", NULL, 120, 120);
+    sim_client_t *bob = sim_join_at(sim, "bob", NULL, 135, 135);
+    sim_wander(alice, (rect_t){115000, 115000, 140000, 140000});
+    sim_wander(bob, (rect_t){115000, 115000, 140000, 140000});
+    sim_run_ms(sim, 6000);
+    sim_drop_connection(sim, alice, false);
+    SIM_UNTIL(sim, 5000, alice->events[ROAM_EVENT_RESUMED] && sim_owner(sim, alice));
+    sim_crash(sim, sim_owner(sim, alice));
+    sim_add_space(sim);
+    sim->excuses.blind_until_us = sim->now_us + 8 * US_PER_S;
+    sim_run_ms(sim, 10000);
+    sim_settle(sim);
+    log_out(sim, alice);
+    log_out(sim, bob);
+    sim_destroy(&sim);
+}
+
+static void the_slowest_rates_keep_the_promises(void **state)
+{
+    (void)state;
+    play_through(config_at_rates(6, 10, 1));
+}
+
+static void the_fastest_rates_keep_the_promises(void **state)
+{
+    (void)state;
+    play_through(config_at_rates(7, 120, 120));
+}
+
+static void fast_steps_with_rare_snapshots_keep_the_promises(void **state)
+{
+    (void)state;
+    play_through(config_at_rates(8, 120, 1));
+}
+
+static void one_region_on_one_space_keeps_the_promises(void **state)
+{
+    (void)state;
+    sim_config_t config = sim_config(9, 1, 1);
+    config.world = sim_world(256, 256, 50);
+    play_through(config);
+}
+
+static void the_most_regions_keep_the_promises(void **state)
+{
+    (void)state;
+    sim_config_t config = sim_config(10, 2, 1);
+    config.world = sim_world(256 * 128, 128, 50);
+    play_through(config);
+}
+
+static void a_short_grace_and_checkpoint_keep_the_promises(void **state)
+{
+    (void)state;
+    sim_config_t config = sim_config(11, 2, 2);
+    config.space.member.grace_ms = config.gateway.member.grace_ms = 1000;
+    config.space.checkpoint_ms = 100;
+    play_through(config);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_kick_is_not_shaken_off_by_resuming),
+        cmocka_unit_test(a_logout_is_not_taken_back_by_resuming),
+        cmocka_unit_test(a_leaving_player_takes_effects_for_as_long_as_it_acts),
+        cmocka_unit_test(logging_in_again_does_not_break_a_fall),
+        cmocka_unit_test(what_a_space_has_no_use_for_stays_in_the_record),
+        cmocka_unit_test(features_hear_of_the_end_of_a_login_that_was_abandoned),
+        cmocka_unit_test(a_guest_keeps_its_name_while_it_waits_for_a_space),
+        cmocka_unit_test(the_slowest_rates_keep_the_promises),
+        cmocka_unit_test(the_fastest_rates_keep_the_promises),
+        cmocka_unit_test(fast_steps_with_rare_snapshots_keep_the_promises),
+        cmocka_unit_test(one_region_on_one_space_keeps_the_promises),
+        cmocka_unit_test(the_most_regions_keep_the_promises),
+        cmocka_unit_test(a_short_grace_and_checkpoint_keep_the_promises),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
