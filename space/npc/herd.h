@@ -28,7 +28,8 @@ typedef struct {
     bool urgent;  // The directory has yet to hear that it is here.
     bool stray;   // It was last seen on another space's ground.
     uint32_t look_version;
-    uint32_t round; // The last in which it was stored.
+    uint32_t round;       // The last in which it was stored.
+    uint32_t stray_ticks; // Not counting those that the space has skipped.
     uint64_t checkpoint_tick;
     uint64_t expiry_ms, died_ms, removed_ms;
     int32_t wander_mm;

@@ -15,6 +15,7 @@ enum {
     BORDER_MARGIN_MM = 2000, // As for players, so that pacing along a border does not flap.
     BORDER_CHECK_TICKS = 4,
     RESTING_CHECK_TICKS = 16,
+    STRAY_PATIENCE_TICKS = 20,
     CORPSE_MS = 3000,
     PREFETCH_STRIDE = 3,
     CACHE_LINE_SIZE = 64,
@@ -114,7 +115,10 @@ static void check_ground(herd_t *herd, npc_t *npc)
     npc->stray =
         herd->ground->owners[region] != scene->member->config.id &&
         !ground_is_ours(herd->ground, mover->map, mover->body.position_mm, BORDER_MARGIN_MM);
-    if (npc->stray) ground_note_stray(herd->ground, region);
+    npc->stray_ticks = npc->stray ? npc->stray_ticks + 1 : 0;
+    // Not for an ordinary crossing: with one every moment, this space would for ever be sent the
+    // ghosts of all its neighbours' regions.
+    if (npc->stray_ticks > STRAY_PATIENCE_TICKS) ground_note_stray(herd->ground, region);
 }
 
 static bool has_expired(const herd_t *herd, const npc_t *npc)
