@@ -7,12 +7,12 @@
 #include <stdlib.h>
 
 #include "space/combat/combat.h"
+#include "space/core/ghosts.h"
 #include "world/shot.h"
 
 enum {
     // Beyond the rewind: for shots that the cluster delayed, and samples before the one claimed.
     SPARE_MS = 1000,
-    COAST_TICKS_MAX = 3, // As for the poses of late ghosts.
     // A track's velocity is rounded, and is renewed only when its position has drifted.
     VELOCITY_SLACK_MM_S = 400,
     // Further guesses could put a target almost anywhere.
@@ -57,15 +57,8 @@ static vec3_t carried(vec3_t position_mm, vec3_t velocity_mm_s, int64_t time_us)
 
 static moment_t shown_moment(const scene_t *scene, const entity_t *entity)
 {
-    moment_t moment = {entity->pose.position_mm, entity->pose.velocity_mm_s,
-                       entity->pose.angular_velocity_mrad_s.y};
-    if (entity->authority || entity->pose_tick >= scene->tick) return moment;
-    uint64_t late = scene->tick - entity->pose_tick;
-    int64_t late_us =
-        (int64_t)min_u64(late, COAST_TICKS_MAX) * US_PER_S / scene->world->rules.movement.step_hz;
-    moment.position_mm = carried(moment.position_mm, moment.velocity_mm_s, late_us);
-    if (late > COAST_TICKS_MAX) moment.velocity_mm_s = (vec3_t){0};
-    return moment;
+    pose_t pose = ghost_is_late(scene, entity) ? ghosts_coasted_pose(scene, entity) : entity->pose;
+    return (moment_t){pose.position_mm, pose.velocity_mm_s, pose.angular_velocity_mrad_s.y};
 }
 
 static void record(trails_t *trails, const scene_t *scene, const entity_t *entity, uint32_t length)

@@ -181,7 +181,7 @@ bool ghosts_are_in(const ground_t *ground)
     return true;
 }
 
-static void coast(scene_t *scene, const entity_t *ghost)
+pose_t ghosts_coasted_pose(const scene_t *scene, const entity_t *ghost)
 {
     uint64_t late = scene->tick - ghost->pose_tick;
     // No further than its holder would guess, or a stalled player would be seen to step back.
@@ -197,14 +197,15 @@ static void coast(scene_t *scene, const entity_t *ghost)
     pose.position_mm = rect_clamp(rules->maps[ghost->map].bounds, at);
     if (late > most)
         pose.velocity_mm_s = pose.acceleration_mm_s2 = pose.angular_velocity_mrad_s = (vec3_t){0};
-    sight_move(scene->sight, ghost->subject, ghost->map, &pose);
+    return pose;
 }
 
 void ghosts_coast(scene_t *scene)
 {
     for (size_t i = 0; i < scene->all.count; i++) {
         const entity_t *entity = scene->all.items[i];
-        if (entity->subject && !entity->authority && entity->pose_tick < scene->tick)
-            coast(scene, entity);
+        if (!entity->subject || !ghost_is_late(scene, entity)) continue;
+        pose_t pose = ghosts_coasted_pose(scene, entity);
+        sight_move(scene->sight, entity->subject, entity->map, &pose);
     }
 }
