@@ -63,14 +63,23 @@ static void begin_session(scene_t *scene, entity_t *entity, const Roam__Attach *
     FEATURES_CALL(scene->features, joined, entity);
 }
 
-static void continue_session(scene_t *scene, entity_t *entity, const Roam__Attach *attach)
+static void continue_session(entity_t *entity, const Roam__Attach *attach)
 {
     mover_t *mover = &entity->authority->mover;
     // After a rollback, the inputs that the client still has go on from the checkpoint.
     if (mover->ack + 1 - attach->first > INPUT_LOG_STEPS_MAX) mover->ack = attach->first - 1;
     input_log_trim(&entity->authority->player->inputs, mover->ack);
-    if (attach->cause == ROAM__ATTACH__CAUSE__RECOVERY)
-        mover->catch_up_tick = scene->tick + scene_ticks(scene, CATCH_UP_MS);
+}
+
+// Until when the entity's last pose may stand, because the record may be older than that pose. This
+// space's own copy is not, so a client cannot resume again and again to leave a decoy standing.
+static uint64_t catch_up_tick(const scene_t *scene, const entity_t *entity,
+                              const Roam__Attach *attach, const Roam__Record *record)
+{
+    if (attach->cause != ROAM__ATTACH__CAUSE__RECOVERY) return 0;
+    const authority_t *held = entity->authority;
+    bool own_copy = held && held->hold == HOLD_FENCED && held->mover.ack == record->ack;
+    return own_copy ? held->mover.catch_up_tick : scene->tick + scene_ticks(scene, CATCH_UP_MS);
 }
 
 static void note_handover(scene_t *scene, const Roam__Attach *attach, const char *region)
@@ -87,15 +96,17 @@ static void take_over(ground_t *ground, entity_t *entity, const peer_t *gateway,
                       const Roam__Attach *attach, const Roam__Record *record)
 {
     scene_t *scene = ground->scene;
+    bool continues = record && record->session == attach->session;
+    uint64_t stands_until_tick = continues ? catch_up_tick(scene, entity, attach, record) : 0;
     authority_t *authority = scene_hold(scene, entity, EPOCH_OF(attach));
     player_t *player = authority->player = new_player(scene, gateway, attach);
     record_load(scene, entity, record);
-    bool continues = record && record->session == attach->session;
+    authority->mover.catch_up_tick = stands_until_tick;
     bool leaving = attach->presence == ROAM__PRESENCE__PRESENCE_LEAVING;
     // One that had already left the world does not come back into it to leave again.
     bool gone = leaving && record && record->settled && !attach->runs.len;
     if (continues)
-        continue_session(scene, entity, attach);
+        continue_session(entity, attach);
     else if (!gone)
         begin_session(scene, entity, attach);
     player->told.teleports = authority->mover.teleports;

@@ -126,6 +126,77 @@ static void logging_in_again_does_not_break_a_fall(void **state)
     sim_destroy(&sim);
 }
 
+// As if the client held each input back, which is within its allowance.
+static void lag_by_ten_ticks(scene_t *scene, entity_t *entity, sim_client_t *client)
+{
+    (void)client;
+    entity->authority->mover.step_tick = scene->tick - 10;
+}
+
+static void resuming_again_and_again_leaves_no_decoy_standing(void **state)
+{
+    (void)state;
+    sim_config_t config = sim_config(14, 1, 2);
+    sim_t *sim = sim_new(&config);
+    sim_client_t *alice = sim_join_at(sim, "alice", NULL, 20, 60);
+    alice->unchecked = true;
+    sim->on_step = lag_by_ten_ticks;
+    sim_walk_to(alice, 200, 60);
+    for (uint32_t resumes = 1; resumes <= 4; resumes++) {
+        sim_drop_connection(sim, alice, false);
+        SIM_UNTIL(sim, 5000, alice->events[ROAM_EVENT_RESUMED] == resumes);
+        sim_run_ms(sim, 600);
+        const entity_t *entity = sim_entity(sim, alice);
+        assert_true(entity->pose.position_mm.x >= entity->authority->mover.body.position_mm.x);
+    }
+    assert_true(sim_entity(sim, alice)->pose.position_mm.x > 30000);
+    sim_destroy(&sim);
+}
+
+static void a_storm_of_logins_loses_nothing_and_leaves_nothing_behind(void **state)
+{
+    (void)state;
+    sim_config_t config = sim_config(15, 0, 2);
+    failure_t failure;
+    token_keys_add(&config.gateway.token_keys, bytes_of_text("a key that is long enough for HS256"),
+                   &failure);
+    sim_t *sim = sim_new_pinned(config);
+    token_request_t request = {.subject = "account-7",
+                               .audience = sim->world->rules.name,
+                               .expires_unix_s = sim->now_us / US_PER_S + 3600};
+    buffer_t token = {0};
+    assert_true(token_mint(&request, &sim->config.gateway.token_keys, &token, &failure));
+    buffer_append(&token, "", 1);
+    roam_config_t account = roam_config_default();
+    account.token = (const char *)token.data;
+    sim_join_at(sim, "racer", &account, 131, 60)->unchecked = true;
+
+    for (int i = 0; i < 200; i++) {
+        size_t back = min_u64(random_next(&sim->random) % 3, sim->clients.count - 1);
+        sim_client_t *recent = sim->clients.items[sim->clients.count - 1 - back];
+        switch (recent->roam ? random_next(&sim->random) % 5 : 4) {
+        case 0: roam_client_leave(recent->roam); break;
+        case 1: sim_remove_client(sim, recent); break;
+        case 2: sim_drop_connection(sim, recent, random_next(&sim->random) & 1); break;
+        default: sim_add_client(sim, "racer", &account)->unchecked = true;
+        }
+        sim_run_us(sim, random_next(&sim->random) % (i % 4 ? 4000 : 150000));
+    }
+    for (size_t i = 0; i < sim->clients.count; i++)
+        if (sim->clients.items[i]->roam) sim_remove_client(sim, sim->clients.items[i]);
+    sim_run_ms(sim, 60000);
+
+    assert_int_equal(sim_figure(sim, "rollbacks_total"), 0);
+    assert_int_equal(sim_figure(sim, "players_detached") + sim_figure(sim, "players_joining"), 0);
+    for (size_t i = 0; i < 4; i++)
+        assert_int_equal(space_scene(sim_space(sim, i)->space)->all.count, 0);
+    const Roam__Registration *saved = directory_model_player(sim->directory, "account-7", NULL);
+    assert_false(saved->online);
+    assert_int_equal(saved->x_mm, 131000);
+    buffer_free(&token);
+    sim_destroy(&sim);
+}
+
 static bytes_t stored_record(const sim_t *sim, const sim_client_t *client)
 {
     bytes_t record;
@@ -295,6 +366,8 @@ int main(void)
         cmocka_unit_test(a_logout_is_not_taken_back_by_resuming),
         cmocka_unit_test(a_leaving_player_takes_effects_for_as_long_as_it_acts),
         cmocka_unit_test(logging_in_again_does_not_break_a_fall),
+        cmocka_unit_test(resuming_again_and_again_leaves_no_decoy_standing),
+        cmocka_unit_test(a_storm_of_logins_loses_nothing_and_leaves_nothing_behind),
         cmocka_unit_test(what_a_space_has_no_use_for_stays_in_the_record),
         cmocka_unit_test(features_hear_of_the_end_of_a_login_that_was_abandoned),
         cmocka_unit_test(a_guest_keeps_its_name_while_it_waits_for_a_space),
