@@ -22,11 +22,15 @@ struct projectile {
 static bool note_flying(combat_t *combat, combatant_t *combatant, uint64_t id)
 {
     const scene_t *scene = combat->scene;
-    for (size_t i = combatant->flying.count; i-- > 0;)
-        if (combatant->flying.items[i].until_tick < scene->tick) ARRAY_REMOVE(combatant->flying, i);
+    uint64_t until_tick = scene->tick + scene_ticks(scene, FLIGHT_MAX_MS + STRIKE_WAIT_MS);
+    // One that is due much later was counted at another tick rate.
+    uint64_t latest_tick = until_tick + scene_ticks(scene, STRIKE_WAIT_MS);
+    for (size_t i = combatant->flying.count; i-- > 0;) {
+        uint64_t tick = combatant->flying.items[i].until_tick;
+        if (tick < scene->tick || tick > latest_tick) ARRAY_REMOVE(combatant->flying, i);
+    }
     if (combatant->flying.count == FLYING_MAX) return false;
-    *ARRAY_ADD(combatant->flying) =
-        (flying_t){id, scene->tick + scene_ticks(scene, FLIGHT_MAX_MS + STRIKE_WAIT_MS)};
+    *ARRAY_ADD(combatant->flying) = (flying_t){id, until_tick};
     return true;
 }
 

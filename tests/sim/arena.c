@@ -45,8 +45,10 @@ world_t *arena_world(movement_mode_t mode)
 {
     failure_t failure;
     world_t *world = world_load_from((file_source_t){.read = read_arena}, "arena.yaml", &failure);
-    if (!world) fail_msg("%s", failure.text);
-    world->rules.mode = mode;
+    if (world)
+        world->rules.mode = mode;
+    else
+        fail_msg("%s", failure.text);
     return world;
 }
 

@@ -391,7 +391,8 @@ static void a_world_without_attributes_or_abilities_sends_nothing_for_them(void 
     sim_client_t *ada = arena_join(sim, "ada", 0, ROAM_SMOOTH_HERMITE, 60, 60);
     assert_int_equal(arena_verdict(ada, arena_cast(ada, "zap", 0)).cause,
                      ROAM_CAUSE_UNKNOWN_ABILITY);
-    SIM_UNTIL(sim, 5000, snapshots > 20);
+    sim_run_ms(sim, 2500);
+    assert_true(snapshots > 20);
     assert_int_equal(sim_entity(sim, ada)->status.size, 0);
     arena_destroy(&sim);
 }
