@@ -126,8 +126,8 @@ static void on_tell(void *self, entity_t *entity, Roam__Snapshot *snapshot, aren
     roam__combat__init(message);
     combatant_tell(combat, combatant, snapshot, message, arena);
 
-    if (snapshot->restart) combatant->next_news = first_news(combat, entity, combatant);
-    news_tell(&combat->news, combat->scene, entity, &combatant->next_news, message, arena);
+    if (snapshot->restart) combatant->bookmark.next = first_news(combat, entity, combatant);
+    news_tell(&combat->news, combat->scene, entity, &combatant->bookmark, message, arena);
     combatant->told_tick = combat->scene->tick;
     if (message->fighter.len || message->n_events) snapshot->combat = message;
 }

@@ -22,7 +22,7 @@ combatant_t *combatant_of(combat_t *combat, entity_t *entity)
 
     // The rules have gained combat while it was here.
     combatant = create(entity);
-    combatant->next_news = combat->news.next;
+    combatant->bookmark.next = combat->news.next;
     fighter_conform(combat->rules, &combatant->fighter);
     combatant_surprise(combat, entity, combatant, true);
     return combatant;

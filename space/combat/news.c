@@ -10,6 +10,7 @@ enum {
     KEEP_MS = 5000,   // Long enough for a viewer to resume, or for its space to be replaced.
     OVERLAP_MS = 500, // Two spaces hear of one event at about the same time.
     EVENT_BYTES = 50, // About.
+    CREDIT_US = 3 * US_PER_S,
     EVENTS_PER_SNAPSHOT_MAX = 256,
 };
 
@@ -175,18 +176,17 @@ static bool is_in_view(const scene_t *scene, const entity_t *viewer, const event
            vec3_ground_distance2(event->place_mm, viewer->pose.position_mm) <= range_mm * range_mm;
 }
 
-void news_tell(const news_t *news, const scene_t *scene, const entity_t *viewer, uint64_t *next,
-               Roam__Combat *message, arena_t *arena)
+void news_tell(const news_t *news, const scene_t *scene, const entity_t *viewer,
+               bookmark_t *bookmark, Roam__Combat *message, arena_t *arena)
 {
+    uint64_t *next = &bookmark->next;
     *next = max_u64(*next, news->first);
     if (*next == news->next) return;
 
-    // Others' fights get up to half of the client's bytes, for the time that there is to tell of.
-    const world_t *world = scene->world;
-    uint64_t ticks = max_u64(scene->tick - event_at(news, *next)->heard_tick,
-                             (uint64_t)(world->rules.movement.step_hz / world->rules.snapshot_hz));
-    uint64_t others_left = 1 + world->client_bytes_per_s * ticks /
-                                   (uint64_t)world->rules.movement.step_hz / 2 / EVENT_BYTES;
+    // Others' fights get half of the client's bytes, and may run ahead of that for a while.
+    uint64_t now_us = member_cluster_time_us(scene->member);
+    uint64_t event_us = (uint64_t)2 * EVENT_BYTES * US_PER_S / scene->world->client_bytes_per_s;
+    bookmark->paid_at_us = max_u64(bookmark->paid_at_us, now_us);
     uint64_t skipped = 0;
     message->events = arena_take(arena, EVENTS_PER_SNAPSHOT_MAX * sizeof *message->events);
     for (; *next < news->next && message->n_events < EVENTS_PER_SNAPSHOT_MAX; ++*next) {
@@ -194,9 +194,10 @@ void news_tell(const news_t *news, const scene_t *scene, const entity_t *viewer,
         if (event->source == viewer->id && is_predicted(event)) continue;
         if (event->source != viewer->id && event->target != viewer->id) {
             if (!is_in_view(scene, viewer, event)) continue;
-            skipped += !others_left;
-            if (!others_left) continue;
-            others_left--;
+            bool affordable = bookmark->paid_at_us <= now_us + CREDIT_US;
+            skipped += !affordable;
+            if (!affordable) continue;
+            bookmark->paid_at_us += event_us;
         }
         Roam__CombatEvent *told = to_message(event, arena_take(arena, sizeof(event_message_t)));
         told->age = (int32_t)clamp_i64((int64_t)(scene->tick - event->tick), INT16_MIN, INT16_MAX);

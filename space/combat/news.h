@@ -30,6 +30,12 @@ typedef struct {
     uint64_t first, next; // Numbers.
 } news_t;
 
+// One viewer's place in the news.
+typedef struct {
+    uint64_t next;       // The number of the first event that it has not been considered for.
+    uint64_t paid_at_us; // When its byte budget will have paid for others' events so far.
+} bookmark_t;
+
 void news_free(news_t *news);
 // Once a tick.
 void news_expire(news_t *news, const scene_t *scene);
@@ -40,9 +46,9 @@ void news_take(news_t *news, const scene_t *scene, const Roam__News *message);
 
 // The number from which to tell a viewer that has been told of all before `tick`, elsewhere.
 uint64_t news_since(const news_t *news, const scene_t *scene, uint64_t tick);
-// Adds what the viewer has in view, from the number `*next` on, and advances that.
-void news_tell(const news_t *news, const scene_t *scene, const entity_t *viewer, uint64_t *next,
-               Roam__Combat *message, arena_t *arena);
+// Adds what the viewer has in view, from its bookmark on, and advances that.
+void news_tell(const news_t *news, const scene_t *scene, const entity_t *viewer,
+               bookmark_t *bookmark, Roam__Combat *message, arena_t *arena);
 
 // Sends a CombatParcel to another space.
 void parcel_send(scene_t *scene, peer_t *space, bytes_t parcel);

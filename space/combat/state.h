@@ -47,8 +47,7 @@ typedef struct {
     bool has_shot; // The step that is about to run came with this aim.
     shot_t shot;
     bool owner_is_behind; // Its client cannot have predicted the fighter as it is.
-    uint64_t
-        next_news; // The number of the first event that its client has not been considered for.
+    bookmark_t bookmark;
 } combatant_t;
 
 typedef struct projectile projectile_t;
