@@ -12,13 +12,13 @@ include(GNUInstallDirs)
 include(cmake/Modules.cmake)
 
 foreach(folder common/base proto common/world common/wire common/view client)
-    roam_add_folder(${folder})
+    add_subdirectory(${folder})
 endforeach()
 
 if(ROAM_SERVER)
-    foreach(folder common/nav common/load common/token common/cluster common/script common/directory common/node
-            common/http gateway space tools client/web deploy)
-        roam_add_folder(${folder})
+    foreach(folder common/nav common/load common/token common/cluster common/script
+            common/directory common/node common/http gateway space tools client/web deploy)
+        add_subdirectory(${folder})
     endforeach()
 endif()
 

@@ -33,12 +33,6 @@ endif()
 
 find_package(PkgConfig)
 
-function(roam_add_folder folder)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-        add_subdirectory(${folder})
-    endif()
-endfunction()
-
 # roam_module(NAME FOLDER [LIBRARY...]): the static library roam_NAME, from the C files in FOLDER.
 function(roam_module name folder)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)

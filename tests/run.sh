@@ -18,4 +18,5 @@ deploy/setup.sh run test
 cmake -S . -B build -DROAM_TESTS=ON -DROAM_WERROR=ON >/dev/null
 cmake --build build --parallel "$(nproc)"
 # End-to-end tests mostly wait, so more of them run at once than there are cores.
-ctest --test-dir build --output-on-failure --no-tests=error --parallel "$(($(nproc) + 1))" "$@"
+ctest --test-dir build --output-on-failure --no-tests=error --timeout 600 \
+    --parallel "$(($(nproc) + 1))" "$@"

@@ -5,7 +5,10 @@
 #include "base/bytes.h"
 #include "base/failure.h"
 
-enum { STORED_FORMAT = 1, RECORD_SIZE_MAX = 128 * 1024 };
+enum {
+    STORED_FORMAT = 1,
+    RECORD_SIZE_MAX = 256 * 1024, // Twice what the limits on a record's parts add up to.
+};
 
 void stored_wrap(buffer_t *out, bytes_t record);
 // False for a record that is damaged, or of a format that this release does not know.

@@ -146,7 +146,8 @@ void arrivals_attach(ground_t *ground, const peer_t *gateway, const Roam__Attach
     bytes_t bytes = bytes_of_field(attach->record);
     const Roam__Record *record =
         bytes.size ? message_unpack(&roam__record__descriptor, bytes, &scene->member->arena) : NULL;
-    if (bytes.size && (!record || strcmp(record->player, attach->player) != 0)) {
+    if (bytes.size && (!record || strcmp(record->player, attach->player) != 0 ||
+                       !record_is_readable(scene, record))) {
         figures_count_refusal(&scene->member->figures, "record_unreadable");
         refuse(scene, gateway, attach, ROAM__ENDED__WHY__UNREADABLE);
         return;

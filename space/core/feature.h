@@ -11,6 +11,8 @@ typedef struct {
     void *self;
     void (*destroy)(void *self);
 
+    // False for a record whose part of this feature is damaged: it is then left alone.
+    bool (*can_read)(void *self, const Roam__Record *record);
     // Sets up authority->features[id]. `record` is NULL for a new player.
     void (*load)(void *self, entity_t *entity, const Roam__Record *record);
     // Adds to a record that is being written. What it points to may come from the arena.

@@ -157,6 +157,15 @@ static void keep_what_is_unused(authority_t *authority, const Roam__Record *reco
     }
 }
 
+bool record_is_readable(const scene_t *scene, const Roam__Record *record)
+{
+    for (size_t i = 0; i < FEATURE_COUNT; i++) {
+        const feature_t *feature = &scene->features[i];
+        if (feature->can_read && !feature->can_read(feature->self, record)) return false;
+    }
+    return true;
+}
+
 void record_load(scene_t *scene, entity_t *entity, const Roam__Record *record)
 {
     static const Roam__Record blank = ROAM__RECORD__INIT;

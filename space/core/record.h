@@ -6,6 +6,8 @@
 // Raises the version and writes the record. The bytes last until the next call.
 bytes_t record_write(scene_t *scene, entity_t *entity);
 
+// Whether every feature can read its part.
+bool record_is_readable(const scene_t *scene, const Roam__Record *record);
 // Fills a new authority in from a record, or as a newcomer at a spawn point if that is NULL.
 // A place that is no longer valid falls back to a spawn point too.
 void record_load(scene_t *scene, entity_t *entity, const Roam__Record *record);
