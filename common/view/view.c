@@ -1,6 +1,8 @@
 // `listed` mirrors the server's list for this client, which records index. An entry that the server
 // drops, by a leave or a restart, is only taken off that list; the sweep at the end of an apply
 // lets it go. So one that is dropped and named again in the same snapshot never leaves at all.
+//
+// An apply touches only the entries that it has records for. The rest are sampled when asked for.
 #include "view/view.h"
 
 #include <stdlib.h>
@@ -14,11 +16,12 @@ typedef struct {
     view_entry_t entry; // First, so that a pointer to either is a pointer to both.
     track_t track;
     uint64_t linger_until_tick;
+    uint64_t sampled_apply; // The one that its pose is for, or zero if its track is newer.
     uint32_t changes;
+    uint32_t place; // In `present`.
     bool listed;
     bool left;  // By a record of its own, so it does not wait for the view to fill.
     bool held;  // Its track is known to be wrong.
-    bool fresh; // Its track is newer than its pose.
     buffer_t name, public_data, status;
 } item_t;
 
@@ -28,9 +31,12 @@ struct view {
     items_t all;    // By slot.
     items_t unused; // Ready to be handed out again.
     items_t present, listed, changed;
+    items_t dropped; // By this apply's leaves.
+    ARRAY(uint32_t) gaps; // Where this apply's leaves are in `listed`, lowest first.
     idmap_t by_entity;
     vec3_t anchor_mm;
-    uint64_t tick;
+    uint64_t applies;
+    uint64_t tick, previous_tick;
     uint32_t step_hz;
     bool in_step; // Whether differences can be applied.
 };
@@ -56,6 +62,8 @@ void view_destroy(view_t **view)
     free(self->present.items);
     free(self->listed.items);
     free(self->changed.items);
+    free(self->gaps.items);
+    free(self->dropped.items);
     idmap_free(&self->by_entity);
     free(self);
     *view = NULL;
@@ -88,15 +96,24 @@ static item_t *admit(view_t *view, uint64_t entity)
     item_t *item = view->unused.items[--view->unused.count];
     item->entry = (view_entry_t){.entity = entity, .slot = item->entry.slot};
     idmap_put(&view->by_entity, entity, item);
+    item->place = (uint32_t)view->present.count;
     *ARRAY_ADD(view->present) = item;
     note_change(view, item, VIEW_ENTERED);
     return item;
 }
 
-static void dismiss(view_t *view, size_t index)
+// The server no longer vouches for its track.
+static void hold(const view_t *view, item_t *item)
 {
-    item_t *item = view->present.items[index];
-    ARRAY_REMOVE(view->present, index);
+    if (!item->held) item->entry.refreshed_tick = view->previous_tick;
+    item->held = true;
+}
+
+static void dismiss(view_t *view, item_t *item)
+{
+    size_t place = item->place;
+    view->present.items[view->present.count - 1]->place = item->place;
+    ARRAY_REMOVE(view->present, place);
     idmap_remove(&view->by_entity, item->entry.entity);
     note_change(view, item, VIEW_LEFT);
     item->changes = VIEW_LEFT;
@@ -147,11 +164,11 @@ static view_fault_t read_fields(view_t *view, item_t *item, bit_reader_t *reader
 
 static void set_track(view_t *view, item_t *item, const track_t *track)
 {
-    if ((uint8_t)track->fields[TRACK_TELEPORTS] != item->entry.pose.teleports)
+    if ((uint8_t)track->fields[TRACK_TELEPORTS] != (uint8_t)item->track.fields[TRACK_TELEPORTS])
         note_change(view, item, VIEW_TELEPORTED);
     item->track = *track;
     item->held = false;
-    item->fresh = true;
+    item->sampled_apply = 0;
 }
 
 // A full table gives up a lingering entry, which the server knows nothing of.
@@ -160,7 +177,7 @@ static bool make_room(view_t *view)
     if (view->present.count < VIEW_ENTRIES_MAX) return true;
     for (size_t i = 0; i < view->present.count; i++) {
         if (view->present.items[i]->listed) continue;
-        dismiss(view, i);
+        dismiss(view, view->present.items[i]);
         return true;
     }
     return false;
@@ -194,10 +211,11 @@ static view_fault_t read_operation(view_t *view, item_t *item, record_operation_
     switch (operation) {
     case RECORD_CHANGE: valid = record_get_change(reader, &track, view->tick, view->step_hz); break;
     case RECORD_TRACK: valid = record_get_track(reader, &track, view->tick, view->anchor_mm); break;
-    case RECORD_HOLD: item->held = true; return VIEW_OK;
+    case RECORD_HOLD: hold(view, item); return VIEW_OK;
     case RECORD_LEAVE:
         item->listed = false;
         item->left = true;
+        hold(view, item);
         return VIEW_OK;
     case RECORD_FIELDS: return read_fields(view, item, reader, false);
     case RECORD_UNKNOWN: break;
@@ -210,13 +228,16 @@ static view_fault_t read_operation(view_t *view, item_t *item, record_operation_
 // From the highest down, each gap that a leave made is filled with the list's last entry.
 static void close_gaps(view_t *view)
 {
-    for (size_t i = view->listed.count; i-- > 0;)
-        if (!view->listed.items[i]->listed) ARRAY_REMOVE(view->listed, i);
+    for (size_t i = view->gaps.count; i-- > 0;) {
+        size_t gap = view->gaps.items[i];
+        *ARRAY_ADD(view->dropped) = view->listed.items[gap];
+        ARRAY_REMOVE(view->listed, gap);
+    }
 }
 
 static view_fault_t read_records(view_t *view, bit_reader_t *reader)
 {
-    bool newcomers = false, any_left = false;
+    bool newcomers = false;
     for (uint64_t index = 0; !newcomers && bits_has_more(reader);) {
         index += bits_get_code(reader, 0);
         if (reader->failed || index > view->listed.count) return VIEW_BAD_INDEX;
@@ -227,10 +248,10 @@ static view_fault_t read_records(view_t *view, bit_reader_t *reader)
         if (reader->failed) return VIEW_TRUNCATED;
         view_fault_t fault = read_operation(view, view->listed.items[index], operation, reader);
         if (fault) return fault;
-        any_left |= operation == RECORD_LEAVE;
+        if (operation == RECORD_LEAVE) *ARRAY_ADD(view->gaps) = (uint32_t)index;
         index += operation != RECORD_FIELDS;
     }
-    if (any_left) close_gaps(view);
+    close_gaps(view);
     for (; newcomers; newcomers = bits_has_more(reader)) {
         view_fault_t fault = read_newcomer(view, reader);
         if (fault) return fault;
@@ -249,38 +270,44 @@ static void unlist_all(view_t *view, bool linger)
                          : min_u64(item->linger_until_tick,
                                    view->tick + ticks_in_ms(VIEW_LINGER_MS, view->step_hz));
         item->listed = false;
-        item->held = item->entry.lingering = true;
+        item->entry.lingering = true;
+        hold(view, item);
     }
     view->listed.count = 0;
     view->anchor_mm = (vec3_t){0};
 }
 
-static void sample(const view_t *view, item_t *item)
+static view_entry_t *sampled(const view_t *view, item_t *item)
 {
     view_entry_t *entry = &item->entry;
+    if (item->sampled_apply == view->applies) return entry;
+    item->sampled_apply = view->applies;
+
     uint64_t tick = view->tick;
     if (item->held)
         tick = min_u64(tick, entry->refreshed_tick + VIEW_COAST_MS * view->step_hz / 1000);
     else
         entry->refreshed_tick = tick;
-    if (!item->fresh && track_is_still(&item->track)) return;
-
-    item->fresh = false;
     pose_t *pose = &entry->pose;
     track_sample(&item->track, track_time(&item->track, tick, view->step_hz), pose);
     if (tick < view->tick)
         pose->velocity_mm_s = pose->acceleration_mm_s2 = pose->angular_velocity_mrad_s =
             (vec3_t){0};
+    return entry;
 }
 
 static void sweep(view_t *view, bool filling)
 {
+    for (size_t i = 0; i < view->dropped.count; i++) {
+        item_t *item = view->dropped.items[i];
+        if (!item->listed && item->changes != VIEW_LEFT) dismiss(view, item);
+    }
+    // Unless some linger, or a fault left gaps, that is all.
+    if (view->present.count == view->listed.count && view->in_step) return;
     for (size_t i = view->present.count; i-- > 0;) {
         item_t *item = view->present.items[i];
-        if (item->listed || (!item->left && (filling || view->tick < item->linger_until_tick)))
-            sample(view, item);
-        else
-            dismiss(view, i);
+        bool waits = !item->left && (filling || view->tick < item->linger_until_tick);
+        if (!item->listed && !waits) dismiss(view, item);
     }
 }
 
@@ -292,6 +319,9 @@ view_fault_t view_apply(view_t *view, uint64_t tick, uint32_t step_hz, bool is_r
     view->in_step = false;
     if (step_hz == 0 || step_hz > TRACK_STEP_HZ_MAX) return VIEW_BAD_TIME;
     if (!is_restart && (tick < view->tick || step_hz != view->step_hz)) return VIEW_BAD_TIME;
+    view->applies++;
+    view->gaps.count = view->dropped.count = 0;
+    view->previous_tick = view->tick;
     view->tick = tick;
     view->step_hz = step_hz;
 
@@ -304,9 +334,9 @@ view_fault_t view_apply(view_t *view, uint64_t tick, uint32_t step_hz, bool is_r
 
     view_fault_t fault = read_records(view, &reader);
     if (reader.failed) fault = VIEW_TRUNCATED;
+    view->in_step = fault == VIEW_OK;
     // After a fault nobody is dropped for not being named, since the next restart may name them.
     sweep(view, header.filling || fault);
-    view->in_step = fault == VIEW_OK;
     return fault;
 }
 
@@ -328,7 +358,7 @@ const char *view_fault_text(view_fault_t fault)
 void view_clear(view_t *view)
 {
     forget_changes(view);
-    while (view->present.count) dismiss(view, view->present.count - 1);
+    while (view->present.count) dismiss(view, view->present.items[view->present.count - 1]);
     view->listed.count = 0;
     view->in_step = false;
 }
@@ -340,12 +370,13 @@ size_t view_count(const view_t *view)
 
 view_entry_t *view_entry(const view_t *view, size_t index)
 {
-    return &view->present.items[index]->entry;
+    return sampled(view, view->present.items[index]);
 }
 
 view_entry_t *view_find(const view_t *view, uint64_t entity)
 {
-    return entity ? idmap_get(&view->by_entity, entity) : NULL;
+    item_t *item = entity ? idmap_get(&view->by_entity, entity) : NULL;
+    return item ? sampled(view, item) : NULL;
 }
 
 size_t view_change_count(const view_t *view)
@@ -356,5 +387,5 @@ size_t view_change_count(const view_t *view)
 view_change_t view_change(const view_t *view, size_t index)
 {
     item_t *item = view->changed.items[index];
-    return (view_change_t){&item->entry, item->changes};
+    return (view_change_t){sampled(view, item), item->changes};
 }

@@ -16,7 +16,8 @@ enum {
 typedef struct view view_t;
 
 // An entry keeps its address and its slot from the apply in which it enters until the apply after
-// the one in which it leaves. Only `user` is the caller's to write.
+// the one in which it leaves. Only `user` is the caller's to write. `pose` and `refreshed_tick` are
+// worked out when a function below returns the entry, so ask for it again after each apply.
 typedef struct {
     uint64_t entity; // Never zero.
     uint32_t slot;   // Small, and below 2 * VIEW_ENTRIES_MAX: an index for the caller's tables.
@@ -56,7 +57,7 @@ typedef enum {
 view_t *view_new(void);
 void view_destroy(view_t **view);
 
-// Applies one Snapshot.view, empty ones too, and samples every entry at `tick`. A restart keeps the
+// Applies one Snapshot.view, empty ones too, for the time `tick`. A restart keeps the
 // entries that it names again, `user` included; the bytes say whether the others leave or linger.
 // Any bytes are safe. After a fault the table and its changes are still sound, but may be half
 // updated, and only a restart is accepted.

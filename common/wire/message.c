@@ -1,15 +1,23 @@
 #include "wire/message.h"
 
+#include "wire/quick.h"
+
 enum { FRAME_PREFIX_MAX = 5 };
 
 void message_pack(buffer_t *out, const void *message)
 {
+    size_t start = out->size;
+    if (quick_pack(out, message)) return;
+    out->size = start;
     size_t size = protobuf_c_message_get_packed_size(message);
     protobuf_c_message_pack(message, buffer_extend(out, size));
 }
 
 void message_frame(buffer_t *out, const void *message)
 {
+    size_t start = out->size;
+    if (quick_frame(out, message)) return;
+    out->size = start;
     size_t size = protobuf_c_message_get_packed_size(message);
     buffer_put_varint(out, size);
     protobuf_c_message_pack(message, buffer_extend(out, size));
@@ -28,6 +36,10 @@ static void leave_in_arena(void *arena, void *piece)
 
 void *message_unpack(const ProtobufCMessageDescriptor *type, bytes_t bytes, arena_t *arena)
 {
+    size_t used = arena->used;
+    void *message = quick_unpack(type, bytes, arena);
+    if (message) return message;
+    arena->used = used;
     ProtobufCAllocator allocator = {take_from_arena, leave_in_arena, arena};
     return protobuf_c_message_unpack(type, &allocator, bytes.size, bytes.data);
 }

@@ -66,22 +66,30 @@ static void route(bench_t *bench, process_t *from, out_t out)
     bench->snapshots += out.kind == OUT_CLIENT_SEND;
 }
 
+// Returns how often it allocated. The planner does so once a second, here and not in a tick.
+static uint64_t take_reply(const bench_t *bench, const core_t *core, bytes_t reply)
+{
+    uint64_t before = memory_allocations();
+    core->directory_replied(core->self, reply, bench->now_us);
+    return memory_allocations() - before;
+}
+
 static void run_process(bench_t *bench, process_t *process)
 {
     const core_t *core = &process->core;
     double began_s = cpu_seconds();
-    uint64_t allocations = memory_allocations();
+    uint64_t allocations = memory_allocations(), between_ticks = 0;
     for (size_t i = 0; i < process->inbox.entries.count; i++) {
         out_t in = outbox_get(&process->inbox, i);
         if (in.kind == OUT_LINK_SEND)
             core->link_received(core->self, in.bytes, bench->now_us);
         else if (in.kind == OUT_DIRECTORY)
-            core->directory_replied(core->self, in.bytes, bench->now_us);
+            between_ticks += take_reply(bench, core, in.bytes);
         else
             gateway_client_received(bench->gateway, in.to, in.bytes, bench->now_us);
     }
     process->due_us = core->advance(core->self, bench->now_us);
-    process->allocations += memory_allocations() - allocations;
+    process->allocations += memory_allocations() - allocations - between_ticks;
     process->cpu_s += cpu_seconds() - began_s;
 
     outbox_clear(&process->inbox);

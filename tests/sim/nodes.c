@@ -172,7 +172,9 @@ static void carry_out(sim_t *sim, sim_node_t *node, out_t out)
 void node_advance(sim_t *sim, sim_node_t *node)
 {
     uint64_t clock_us = node_clock_us(node);
+    uint64_t allocations = memory_allocations();
     uint64_t deadline_us = node->core.advance(node->core.self, clock_us);
+    node->allocations += memory_allocations() - allocations;
     node->due_us = sim->now_us + max_u64(excess_u64(deadline_us, clock_us), 1);
 
     outbox_t *outbox = node->core.outbox;
@@ -215,6 +217,7 @@ void node_deliver(sim_t *sim, const sim_event_t *event)
     if (!sim_is_running(node) || (event->from && event->from->lost_last_words)) return;
 
     uint64_t clock_us = node_clock_us(node);
+    uint64_t allocations = memory_allocations();
     static const uint8_t loopback[] = {127, 0, 0, 1};
     switch (event->kind) {
     case EVENT_BATCH: node->core.link_received(node->core.self, bytes, clock_us); break;
@@ -230,6 +233,7 @@ void node_deliver(sim_t *sim, const sim_event_t *event)
         break;
     default: gateway_client_closed(node->gateway, event->connection, clock_us);
     }
+    if (event->kind != EVENT_REPLY) node->allocations += memory_allocations() - allocations;
     node->due_us = sim->now_us;
 }
 

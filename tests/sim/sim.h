@@ -33,6 +33,7 @@ typedef struct {
     bool saw_outage;
     bool lost_last_words; // What it had sent when it crashed never arrives.
     size_t unanswered;
+    uint64_t allocations; // By its core, other than for the directory's replies.
     struct {
         uint64_t cut_until_us;  // Batches are lost.
         uint64_t held_until_us; // Batches wait, as in a TCP stall.

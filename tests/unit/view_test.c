@@ -125,9 +125,11 @@ static void the_documented_snapshots_decode_as_documented(void **state)
     assert_true(bytes_equal(entry->look.name, bytes_of_text("Al")));
     assert_true(vec3_equal(entry->pose.position_mm, (vec3_t){1000, 0, 2000}));
     assert_int_equal(view_apply(bench.view, 303, HZ, false, (bytes_t){0}), VIEW_OK);
+    assert_ptr_equal(view_find(bench.view, 7), entry);
     assert_true(vec3_equal(entry->pose.position_mm, (vec3_t){1000, 0, 2500}));
     assert_int_equal(view_apply(bench.view, 306, HZ, false, (bytes_t){CHANGE, sizeof CHANGE}),
                      VIEW_OK);
+    assert_ptr_equal(view_find(bench.view, 7), entry);
     assert_true(vec3_equal(entry->pose.position_mm, (vec3_t){1016, 0, 2992}));
     assert_true(vec3_equal(entry->pose.velocity_mm_s, (vec3_t){5000, 0, 0}));
 }
