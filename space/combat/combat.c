@@ -10,6 +10,14 @@ enum {
     ARENA_SIZE = 64 * 1024,
 };
 
+static bool can_read(void *self, const Roam__Record *record)
+{
+    const combat_t *combat = self;
+    return combat_rules_are_empty(&combat->rules->combat) || !record->combat ||
+           !record->combat->fighter.len ||
+           fighter_decode(&(fighter_t){0}, bytes_of_field(record->combat->fighter));
+}
+
 static void on_load(void *self, entity_t *entity, const Roam__Record *record)
 {
     combatant_load(self, entity, record ? record->combat : NULL);
@@ -177,6 +185,7 @@ void combat_install(ground_t *ground)
     ground->scene->features[FEATURE_COMBAT] = (feature_t){
         .self = combat,
         .destroy = destroy,
+        .can_read = can_read,
         .load = on_load,
         .store = on_store,
         .unload = on_unload,

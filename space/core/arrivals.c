@@ -149,6 +149,9 @@ void arrivals_attach(ground_t *ground, const peer_t *gateway, const Roam__Attach
     if (bytes.size && (!record || strcmp(record->player, attach->player) != 0 ||
                        !record_is_readable(scene, record))) {
         figures_count_refusal(&scene->member->figures, "record_unreadable");
+        outbox_log(&scene->member->outbox, LOG_LEVEL_ERROR,
+                   "the record of player \"%s\" cannot be read, and is left as it is",
+                   attach->player);
         refuse(scene, gateway, attach, ROAM__ENDED__WHY__UNREADABLE);
         return;
     }
