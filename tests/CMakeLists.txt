@@ -27,6 +27,6 @@ function(roam_tests label)
     endforeach()
 endfunction()
 
-foreach(folder unit sim e2e fuzz bench)
+foreach(folder unit sim e2e fuzz bench web)
     add_subdirectory(${folder})
 endforeach()

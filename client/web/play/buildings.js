@@ -69,7 +69,7 @@ function addTree(mesh, box, ground) {
 export function addSolid(mesh, box, ground, stone) {
   const width = Math.min(box.maxX - box.minX, box.maxZ - box.minZ);
   const bottom = Math.max(box.bottom, ground - 4);
-  const foot = box.bottom > ground + 1 ? 1 : 0.74;
+  const foot = box.bottom > ground + 1 ? 1 : 0.8;
   if (box.kind === "tree") addTree(mesh, box, ground);
   else if (box.kind === "hedge") mesh.box(box, bottom, box.top, LEAVES[0], MATERIAL.leaves, 0.55);
   else if (box.kind !== "stone" && width > 1) addHouse(mesh, box, ground, stone);

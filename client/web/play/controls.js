@@ -15,8 +15,8 @@ export class Controls {
   constructor(surface, constants) {
     this.constants = constants;
     this.yaw = 0;
-    this.pitch = -0.2;
-    this.reach = 6;
+    this.pitch = -0.22;
+    this.reach = 7.5;
     /** @type {Set<string>} */
     this.held = new Set();
     /** @type {Set<string>} Since the last read, so that a tap between two reads is not lost. */

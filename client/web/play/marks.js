@@ -62,8 +62,8 @@ export function drawBorders(glow, scenery, regions, feet) {
 export function drawViewRadius(glow, scenery, feet, radius) {
   const points = circle(feet, radius, 128).map((point) => draped(scenery, point));
   for (let i = 0; i < 128; i += 2) {
-    glow.veil(points[i], points[i + 1], vec(0, 1.6, 0), ink(WHITE, 0.55));
-    glow.beam(points[i], points[i + 1], 0.22, ink(WHITE, 1.2));
+    glow.veil(points[i], points[i + 1], vec(0, 1.1, 0), ink(WHITE, 0.35));
+    glow.beam(points[i], points[i + 1], 0.2, ink(WHITE, 1));
   }
 }
 

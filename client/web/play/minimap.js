@@ -24,7 +24,7 @@ export class Minimap {
     pen.resetTransform();
     pen.clearRect(0, 0, side, side);
     pen.setTransform(this.fromWorld);
-    pen.filter = "saturate(0.3) brightness(0.7)";
+    pen.filter = "saturate(0.15) brightness(0.75) contrast(1.3)";
     pen.drawImage(scenery.plan, map.minX, map.minZ, width, depth);
     pen.filter = "none";
     pen.lineWidth = 1 / scale;
@@ -36,7 +36,7 @@ export class Minimap {
         region.rect(map.minX + x, map.minZ + z,
           Math.min(map.regionSize, width - x), Math.min(map.regionSize, depth - z));
         const tint = regions.tintAt(map.index, column, row);
-        pen.fillStyle = tint ? css(tint, 0.4) : "transparent";
+        pen.fillStyle = tint ? css(tint, 0.42) : "transparent";
         pen.fill(region);
         pen.stroke(region);
       }

@@ -100,7 +100,7 @@ function wizard(parts, glow, actor, time) {
   rig.put("drum", [0, 0.6 + y, 0], [0.76, 0.56, 0.66], colour);
   rig.put("drum", [0, 0.9 + y, 0], [0.62, 0.09, 0.54], GOLD);
   rig.put("drum", [0, 1.1 + y, 0], [0.58, 0.42, 0.48], colour);
-  rig.put("box", [0, 0.88 + y, -0.28 - 0.14 * pace], [0.5, 0.86, 0.04], deep, 0.2 + 0.35 * pace);
+  rig.put("drum", [0, 1.2 + y, -0.02], [0.76, 0.26, 0.6], deep);
   rig.put("ball", [0, 1.47 + y, 0], [0.44, 0.44, 0.44], SKIN);
   for (const x of [-0.08, 0.08]) rig.put("box", [x, 1.49 + y, 0.19], [0.05, 0.07, 0.04], DARK);
   rig.put("drum", [0, 1.63 + y, -0.02], [0.82, 0.06, 0.82], deep, -0.12);

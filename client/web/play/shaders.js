@@ -55,7 +55,7 @@ void main() {
   // Ground that is painted redder than it is green is paved.
   base *= 0.5 + mix(detail.r, detail.g, smoothstep(-0.02, 0.02, base.r - base.g));
   vec4 owner = texture(owners, (world.xz - regionGrid.xy) * regionGrid.zw);
-  finish(mix(base, owner.rgb * (0.35 + base.g), 0.2 * owner.a));
+  finish(mix(base, owner.rgb * (0.35 + base.g), 0.17 * owner.a));
 }`,
 };
 
@@ -127,6 +127,13 @@ void main() {
   vec3 sky = mix(fog.rgb, zenith, 1.0 - exp(-5.0 * height));
   float cloud = texture(grain, 0.12 * way.xz / (height + 0.12) + 0.05 * drift.xz).b;
   sky = mix(sky, fog.rgb * 1.15, smoothstep(0.52, 0.72, cloud) * smoothstep(0.02, 0.16, height));
+  // Two ranges of far mountains, the nearer one darker.
+  vec2 bearing = normalize(way.xz);
+  for (float range = 1.0; range < 3.0; range++) {
+    float peak = (textureLod(grain, bearing * 0.3 + 0.37 * range, 0.0).b - 0.25) * 0.3 / range;
+    float below = smoothstep(0.0, 0.003, peak - way.y);
+    sky = mix(sky, mix(fog.rgb, zenith * 0.75, min(3.4 * range * height, 0.5)), below);
+  }
   float sun = max(dot(way, toSun), 0.0);
   sky += sunLight * (0.5 * pow(sun, 24.0) + 3.0 * pow(sun, 900.0));
   pixel = vec4(sky, 1);

@@ -6,15 +6,15 @@ import { STONE } from "./survey.js";
 const DAYLIGHT = {
   light: {
     toSun: unit(vec(-0.62, 0.6, -0.5)),
-    sunLight: [0.62, 0.52, 0.36],
-    skyLight: [0.6, 0.66, 0.8],
-    groundLight: [0.56, 0.52, 0.5],
+    sunLight: [0.54, 0.45, 0.28],
+    skyLight: [0.68, 0.73, 0.84],
+    groundLight: [0.74, 0.7, 0.66],
     lampLight: [0, 0, 0],
     zenith: rgb("#4585d8"),
     fog: [...rgb("#cfdfec"), 230],
   },
-  stone: rgb("#d3cabb"),
-  grass: [rgb("#5f9c45"), rgb("#93b954")],
+  stone: rgb("#e0d6c4"),
+  grass: [rgb("#55913a"), rgb("#8db348")],
   waterLevel: -Infinity,
   /** @type {import("./survey").Classify} */
   classify: () => STONE,
