@@ -95,7 +95,10 @@ export class Page {
     this.targetId = targetId;
   }
 
-  /** @type {(method: string, params?: object) => Promise<any>} */
+  /**
+   * @param {string} method
+   * @param {object} [params]
+   */
   call(method, params) {
     return this.browser.call(method, params, this.sessionId);
   }
@@ -132,7 +135,7 @@ export class Page {
       if (this.browser.errors.length) throw new Error(this.browser.errors[0]);
     }
     const text = await this.run(() => document.body.innerText);
-    throw new Error(`never true: ${condition}\nThe page says:\n${text}`);
+    throw new Error(`never true: ${condition} of ${JSON.stringify(argument)}\nThe page says:\n${text}`);
   }
 
   /**

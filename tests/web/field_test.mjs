@@ -148,6 +148,7 @@ async function theModuleOffersAllOfLibroam() {
     assert.ok(needless.test(name) || module.includes(whole) || module.includes(`call("${name}"`),
       `roam.js does not offer ${whole}`);
   }
+  /** @type {string[]} */
   const names = await bob.run(({ roam: { heap } }) => [
     ...[...heap.structs].filter(([type]) => !/^(view|link|cast)$/.test(type))
       .flatMap(([, { fields }]) => fields.map(({ name }) => `  ${name}\\??:`)),
@@ -176,7 +177,7 @@ async function misuseIsExplained() {
     })];
   });
   assert.match(errors.join("\n"),
-    /^disconnected bad_name\n.*no "foward"; it has strafe.*\n.*use one of.*hermite.*\n.*destroyed$/);
+    /^disconnected bad_name\n.*no "foward"; it has strafe.*\n.*one of.*hermite.*\n.*destroyed$/);
 }
 
 async function onStepScriptsInputs() {
