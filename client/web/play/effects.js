@@ -6,14 +6,17 @@ import { lookOf } from "./spells.js";
 
 /** @typedef {import("./maths").Vec3} Vec3 */
 /** @typedef {import("./glow").Glow} Glow */
-/** @typedef {{ age: number, life: number }} Passing In seconds. */
+/** @typedef {{ bornMs: number, seconds: number }} Passing */
 /** @typedef {Passing & { draw: (glow: Glow, share: number) => void }} Effect */
-/** @typedef {Passing & { at: Vec3, text: string, colour: string }} Score */
+/** @typedef {Passing & { at: Vec3, text: string, colour: string, size: number }} Score */
 
-const EFFECTS_MAX = 400; // Beyond it the oldest go, as they would in a hidden tab.
+const EFFECTS_MAX = 100; // Beyond it the oldest go.
 const WHITE = [1, 1, 1];
 
 const scatter = () => unit(vec(Math.random() - 0.5, Math.random() - 0.3, Math.random() - 0.5));
+
+/** @param {Passing} item */
+export const shareOf = ({ bornMs, seconds }) => (performance.now() - bornMs) / 1000 / seconds;
 
 export class Effects {
   constructor() {
@@ -24,16 +27,18 @@ export class Effects {
   }
 
   /**
-   * @param {number} life
+   * @param {number} seconds
    * @param {Effect["draw"]} draw It is given how much of its life has passed.
    */
-  show(life, draw) {
-    if (this.lights.push({ age: 0, life, draw }) > EFFECTS_MAX) this.lights.shift();
+  show(seconds, draw) {
+    const light = { bornMs: performance.now(), seconds, draw };
+    if (this.lights.push(light) > EFFECTS_MAX) this.lights.shift();
   }
 
-  /** @type {(at: Vec3, text: string, colour: string) => void} */
-  number(at, text, colour) {
-    const score = { age: 0, life: 1.2, at: add(at, scatter(), 0.4), text, colour };
+  /** @type {(at: Vec3, text: string, colour: string, size: number) => void} */
+  number(near, text, colour, size) {
+    const at = add(near, scatter(), 0.4);
+    const score = { bornMs: performance.now(), seconds: 1, at, text, colour, size };
     if (this.numbers.push(score) > EFFECTS_MAX) this.numbers.shift();
   }
 
@@ -42,11 +47,11 @@ export class Effects {
     const sparks = Array.from({ length: Math.min(8 + 8 * radius, 40) }, scatter);
     this.show(0.35 + 0.12 * radius, (glow, share) => {
       const spread = radius * Math.sqrt(share);
-      glow.ball(at, 0.5 * radius + spread, ink(colour, 2 * (1 - share)));
-      if (radius > 2) glow.hoop(above(at, 0.2), spread, 0.25, ink(colour, 2 * (1 - share)));
+      glow.ball(at, 0.5 * radius + spread, ink(colour, 1.4 * (1 - share), 0.8));
+      if (radius > 2) glow.hoop(above(at, 0.2), spread, 0.2, ink(colour, 1.4 * (1 - share), 0.8));
       for (const spark of sparks) {
         const tip = above(add(at, spark, 1.2 * spread), -0.5 * share * share);
-        glow.beam(add(tip, spark, -0.2 * radius * (1 - share)), tip, 0.06, ink(colour, 2, 0.5));
+        glow.beam(add(tip, spark, -0.2 * radius * (1 - share)), tip, 0.045, ink(colour, 1.6, 0.8));
       }
     });
   }
@@ -57,9 +62,9 @@ export class Effects {
     const points = Array.from({ length: 9 }, (_, i) =>
       add(add(from, way, i / 8), scatter(), i % 8 ? 0.16 : 0));
     this.show(0.3, (glow, share) => {
-      glow.beam(from, to, 0.36, ink(colour, 0.8 * (1 - share)));
+      glow.beam(from, to, 0.28, ink(colour, 0.6 * (1 - share), 0.9));
       points.slice(1).forEach((point, i) => {
-        glow.beam(points[i], point, 0.09, ink(mix(colour, WHITE, 0.3), 3 * (1 - share)));
+        glow.beam(points[i], point, 0.06, ink(mix(colour, WHITE, 0.2), 2 * (1 - share), 0.8));
       });
     });
   }
@@ -69,7 +74,7 @@ export class Effects {
     this.show(0.7, (glow, share) => {
       for (const start of [0.1, 0.5]) {
         const centre = above(actor.pose.position, start + 1.5 * share);
-        glow.hoop(centre, 0.9 - 0.4 * share, 0.12, ink(colour, 2 * (1 - share)));
+        glow.hoop(centre, 0.9 - 0.4 * share, 0.08, ink(colour, 1.4 * (1 - share), 0.8));
       }
     });
   }
@@ -102,8 +107,9 @@ export class Effects {
         const heals = event.amount < 0;
         const text = `${heals ? "+" : "\u2212"}${Math.round(Math.abs(event.amount))}`;
         const tone = heals ? "#7df0b0" : target?.isOwn ? "#ff7d70" : "#ffe27a";
-        this.number(target ? chestOf(target) : event.point, text, tone);
-        if (target && !heals) target.flash = 0.9;
+        const size = source?.isOwn || target?.isOwn ? 22 : 13;
+        this.number(target ? chestOf(target) : event.point, text, tone, size);
+        if (target && !heals) target.flash = 0.6;
         break;
       }
       case "death":
@@ -115,17 +121,11 @@ export class Effects {
     }
   }
 
-  /**
-   * @param {Glow} glow
-   * @param {number} seconds Since the last frame.
-   */
-  draw(glow, seconds) {
-    // However slow the frames, each effect is in a few of them.
-    /** @param {Passing} item */
-    const lasts = (item) => (item.age += Math.min(seconds, item.life / 3)) < item.life;
-    for (const { age, life, draw } of this.lights) draw(glow, age / life);
-    this.lights = this.lights.filter(lasts);
-    this.numbers = this.numbers.filter(lasts);
+  /** @param {Glow} glow */
+  draw(glow) {
+    this.lights = this.lights.filter((light) => shareOf(light) < 1);
+    this.numbers = this.numbers.filter((number) => shareOf(number) < 1);
+    for (const light of this.lights) light.draw(glow, Math.min(shareOf(light), 1));
   }
 }
 
@@ -137,8 +137,8 @@ export class Effects {
 export function drawProjectile(glow, { position, velocity }, colour) {
   for (let i = 8; i > 0; i--) {
     const puff = add(add(position, velocity, -0.012 * i), scatter(), 0.02 * i);
-    glow.ball(puff, 0.85 - 0.07 * i, ink(colour, 1.6 - 0.14 * i, 0.6));
+    glow.ball(puff, 0.85 - 0.07 * i, ink(colour, 1.2 - 0.1 * i, 0.9));
   }
-  glow.ball(position, 1.7, ink(colour, 0.8));
-  glow.ball(position, 0.55, ink(mix(colour, WHITE, 0.6), 3));
+  glow.ball(position, 1.7, ink(colour, 0.6, 0.8));
+  glow.ball(position, 0.5, ink(mix(colour, WHITE, 0.5), 2));
 }

@@ -67,7 +67,7 @@ export class Game {
       client.cast(ready, abilities[ready].kind === "self" ? {} : { point: stage.aim.point });
     }
     for (const event of client.combatEvents()) {
-      if (!document.hidden) stage.effects.take(event, abilities[event.ability], stage.actors.all);
+      stage.effects.take(event, abilities[event.ability], stage.actors.all);
       this.takeCombatEvent(client, event);
     }
   }
@@ -100,13 +100,13 @@ export class Game {
         break;
       }
       case "teleported":
-        if (event.subject === client.player()?.entity) this.faceAsServerSays(client);
+        if (event.subject === client.player()?.entity) this.takeServersYaw(client);
         break;
       case "map_loaded":
         this.stage.scenery = null;
         break;
       case "resumed":
-        note("Reconnected. No input was lost");
+        note("Reconnected, and the same session goes on");
         break;
       case "session_ended":
         note("The session had ended, so you are logging in again");
@@ -124,7 +124,7 @@ export class Game {
   }
 
   /** @param {Client} client */
-  faceAsServerSays(client) {
+  takeServersYaw(client) {
     this.controls.yaw = client.player()?.authority.yaw ?? this.controls.yaw;
   }
 
@@ -154,7 +154,7 @@ export class Game {
     if (type === "score" && typeof score === "number") {
       const gain = score - (this.hud.score ?? score);
       const own = actors.find(({ isOwn }) => isOwn);
-      if (own && gain > 0) this.stage.effects.number(chestOf(own), `+${gain}`, "#ffc93c");
+      if (own && gain > 0) this.stage.effects.number(chestOf(own), `+${gain}`, "#ffc93c", 22);
       this.hud.score = score;
     }
   }

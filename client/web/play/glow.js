@@ -6,6 +6,7 @@ import { QUAD_CORNERS } from "./mesh.js";
 /** @typedef {number[]} Ink A colour times its strength, and how much of what is behind it hides. */
 
 export const GLOW_SIZES = [3, 2, 4];
+const HOOP_SIDES = 24;
 const AROUND = [[-1, -1], [-1, 1], [1, 1], [1, -1]];
 const ACROSS = [[-1, 0], [1, 0], [1, 0], [-1, 0]];
 const OUTWARD = [[0, 0], [1, 0], [1, 0], [0, 0]];
@@ -59,8 +60,14 @@ export class Glow {
 
   /** @type {(centre: Vec3, radius: number, thickness: number, colour: Ink) => void} */
   hoop(centre, radius, thickness, colour) {
-    const points = circle(centre, radius, 16);
-    points.slice(1).forEach((point, i) => this.beam(points[i], point, thickness, colour));
+    const points = circle(centre, radius, HOOP_SIDES);
+    // Neighbouring pieces share their edges, so that the hoop has no notches.
+    const edges = points.map((point) => {
+      const along = cross(vec(0, 1, 0), sub(point, centre));
+      const aside = unit(cross(along, sub(point, this.camera.eye)));
+      return [add(point, aside, -thickness), add(point, aside, thickness)];
+    });
+    edges.slice(1).forEach(([low, high], i) => this.quad([...edges[i], high, low], ACROSS, colour));
   }
 
   /**

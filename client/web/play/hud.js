@@ -67,7 +67,7 @@ export class Hud {
       "In view": figures.inView,
       Handovers: figures.handovers,
       Corrections: figures.corrections,
-      "Frames a second": Math.round(framesPerSecond),
+      Frames: `${Math.round(framesPerSecond)} /s`,
       ...(this.score === null ? {} : { Score: this.score }),
     };
     part("figures").replaceChildren(...Object.entries(rows)

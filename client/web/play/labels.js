@@ -1,4 +1,5 @@
 // Names, health bars, speech and damage numbers, drawn flat over the world.
+import { shareOf } from "./effects.js";
 import { fitToWindow } from "./gl.js";
 import { above, clamp } from "./maths.js";
 
@@ -80,10 +81,11 @@ export class Labels {
    * @param {import("./effects").Score[]} numbers
    */
   drawNumbers(camera, numbers) {
-    for (const { at, age, life, text, colour } of numbers) {
-      const spot = camera.project(at);
-      this.pen.globalAlpha = clamp(3 * (1 - age / life));
-      if (spot) this.write(text, spot.x + 24, spot.y - 50 * Math.sqrt(age), 20, colour);
+    for (const number of numbers) {
+      const { at, text, colour, size } = number;
+      const [spot, share] = [camera.project(at), shareOf(number)];
+      this.pen.globalAlpha = clamp(3 * (1 - share));
+      if (spot) this.write(text, spot.x + 26, spot.y - 45 * Math.sqrt(share), size, colour);
     }
     this.pen.globalAlpha = 1;
   }

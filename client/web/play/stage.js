@@ -18,7 +18,7 @@ import { lookOf } from "./spells.js";
 /** @typedef {import("./actors").Actor} Actor */
 
 const BLACK = [0.02, 0.03, 0.08];
-const SERVER_OUTLINE = ink([0.2, 1, 0.9], 2.2, 0.6);
+const SERVER_OUTLINE = ink([0.2, 1, 0.9], 1.3, 0.9);
 const SHARPNESS_MIN = 0.35;
 
 /** @type {(id: string) => HTMLCanvasElement} */
@@ -147,7 +147,7 @@ export class Stage {
     for (const projectile of client.projectiles()) {
       drawProjectile(glow, projectile, lookOf(abilities[projectile.ability]).colour);
     }
-    effects.draw(glow, seconds);
+    effects.draw(glow);
     this.renderer.draw({ camera, feet, time, parts, glow: glow.values }, this.sharpness);
 
     this.labels.clear();
