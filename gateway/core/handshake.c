@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "token/ids.h"
 
 enum {
     CAPABILITIES_KNOWN =
@@ -26,15 +27,6 @@ void handshake_make_secret(gateway_t *gateway, uint8_t secret[RESUME_SECRET_SIZE
               (const uint8_t *)nonce, sizeof nonce, digest, NULL))
         abort(); // Only for want of memory.
     memcpy(secret, digest, RESUME_SECRET_SIZE);
-}
-
-// The first eight bytes of the SHA-256, lowest first, within `mask` and never zero.
-static uint64_t secure_id(bytes_t bytes, uint64_t mask)
-{
-    uint8_t digest[SHA256_DIGEST_LENGTH];
-    SHA256(bytes.data, bytes.size, digest);
-    reader_t reader = {.rest = {digest, sizeof digest}};
-    return max_u64(reader_u64(&reader) & mask, 1);
 }
 
 static refusal_t check_versions(const Roam__Hello *hello)
@@ -119,8 +111,8 @@ refusal_t handshake_begin(gateway_t *gateway, connection_t *connection, const Ro
         memcpy(greeting->secret, hello->resume_secret.data, RESUME_SECRET_SIZE);
     else
         handshake_make_secret(gateway, greeting->secret);
-    login.session = secure_id((bytes_t){greeting->secret, RESUME_SECRET_SIZE}, UINT64_MAX);
-    login.entity = secure_id(bytes_of_text(login.player), INT64_MAX);
+    login.session = ids_session((bytes_t){greeting->secret, RESUME_SECRET_SIZE});
+    login.entity = ids_player_entity(bytes_of_text(login.player));
 
     greeting->version = PROTOCOL_VERSION;
     greeting->entity = login.entity;

@@ -3,6 +3,7 @@
 
 #include "load/load.h"
 #include "node/node.h"
+#include "script/check.h"
 #include "space/game/game.h"
 
 static int run(node_t *node, space_config_t *config, const world_t *world)
@@ -38,7 +39,8 @@ int main(int argc, char **argv)
 
     failure_t failure;
     world_t *world = world_load(world_file, &failure);
-    node_t *node = world ? node_new("space", &node_config, &failure) : NULL;
+    bool good = world && script_check(world->script_name, buffer_bytes(&world->script), &failure);
+    node_t *node = good ? node_new("space", &node_config, &failure) : NULL;
     int status = node ? run(node, &config, world) : command_fail(&line, "%s", failure.text);
     node_destroy(&node);
     if (world) world_destroy(&world);

@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "load/load.h"
 #include "node/settings.h"
+#include "script/check.h"
 #include "tools/check/draw.h"
 #include "tools/commands.h"
 
@@ -42,6 +43,17 @@ static void print_combat(const combat_rules_t *rules)
     for (uint32_t i = 0; i < rules->ability_count; i++)
         printf("%s %s", i ? "," : "", rules->abilities[i].name);
     printf("%s\n", rules->ability_count ? "" : " none");
+}
+
+static void print_game(const world_t *world)
+{
+    size_t npcs = 0;
+    for (size_t i = 0; i < world->spawners.count; i++) npcs += world->spawners.items[i].count;
+    if (world->spawners.count)
+        printf("  npcs      %zu from %zu spawner%s\n", npcs, world->spawners.count,
+               plural(world->spawners.count));
+    if (world->script.size)
+        printf("  script    %s: %zu bytes; it loads\n", world->script_name, world->script.size);
 }
 
 static void print_ground(const map_t *map)
@@ -88,6 +100,7 @@ static void print_world(const char *path, const world_t *world)
            world->rules.map_count, plural(world->rules.map_count), world->region_count,
            plural(world->region_count), world->hash);
     print_rules(world);
+    print_game(world);
     print_combat(&world->rules.combat);
     print_spawners(world);
     for (uint32_t i = 0; i < world->rules.map_count; i++) print_map(world, i);
@@ -115,7 +128,8 @@ int command_check(int argc, char **argv)
 
     failure_t failure;
     world_t *world = world_load(line.arguments[0], &failure);
-    if (!world) {
+    if (!world || !script_check(world->script_name, buffer_bytes(&world->script), &failure)) {
+        world_destroy(&world);
         // Bare, so that an editor can jump to the file and line.
         fprintf(stderr, "%s\n", failure.text);
         return EXIT_FAILURE;

@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "load/load.h"
+#include "script/check.h"
 #include "tools/up/layout.h"
 
 // Ports are held until all have been tried, which also finds two settings that overlap.
@@ -71,8 +72,9 @@ static bool check_world(layout_t *layout, failure_t *failure)
     world_t *world = world_load(layout->world, failure);
     if (!world) return false;
     layout->region_count = world->region_count;
+    bool good = script_check(world->script_name, buffer_bytes(&world->script), failure);
     world_destroy(&world);
-    return true;
+    return good;
 }
 
 // Returns zero, or an errno.

@@ -52,6 +52,19 @@ abilities:
     self:
       change: {health: 35}
 
+script: game.lua
+
+# Kind 1 is a wolf and kind 2 a coin; game.lua gives them their ways. No wolf enters the town.
+spawners:
+  - {name: Coin, kind: 2, count: 12, respawn: 5, area: {min: [-24, -24], max: [24, 24]}}
+  - {name: Coin, kind: 2, count: 24, respawn: 10, area: {min: [-66, -66], max: [66, 66]}}
+  - {name: Coin, kind: 2, count: 60, respawn: 20, area: {min: [-240, -240], max: [240, 240]}}
+  - {name: Coin, kind: 2, count: 16, respawn: 20, map: crypt, area: {min: [48, 48], max: [80, 80]}}
+  - {name: Wolf, kind: 1, count: 3, respawn: 20, wander: 12, area: {min: [-25, 95], max: [25, 125]}}
+  - {name: Wolf, kind: 1, count: 3, respawn: 20, wander: 12, area: {min: [-25, -125], max: [25, -95]}}
+  - {name: Wolf, kind: 1, count: 3, respawn: 20, wander: 12, area: {min: [-125, -25], max: [-95, 25]}}
+  - {name: Wolf, kind: 1, count: 3, respawn: 20, wander: 12, area: {min: [160, -25], max: [190, 25]}}
+
 maps:
   - name: valley
     size: [512, 512]
