@@ -13,7 +13,8 @@ const WHITE = [1, 1, 1];
 const PORTAL = [0.7, 0.4, 1];
 
 /** @type {(scenery: Scenery, at: Vec3) => Vec3} */
-const draped = (scenery, { x, z }) => above(scenery.onTerrain(x, z), 0.1);
+const draped = (scenery, { x, z }) =>
+  vec(x, Math.max(scenery.onTerrain(x, z).y, scenery.theme.waterLevel) + 0.1, z);
 
 /**
  * Between two owners, a curtain with each one's colour on its side. Within one, a faint line.

@@ -19,7 +19,7 @@ import { lookOf } from "./spells.js";
 
 const BLACK = [0.02, 0.03, 0.08];
 const SERVER_OUTLINE = ink([0.2, 1, 0.9], 1.3, 0.9);
-const SHARPNESS_MIN = 0.35;
+const SHARPNESS_MIN = 0.45;
 
 /** @type {(id: string) => HTMLCanvasElement} */
 const canvas = (id) => /** @type {HTMLCanvasElement} */ (part(id));
@@ -49,7 +49,7 @@ export class Stage {
     this.aim = { target: /** @type {Actor | null} */ (null), point: vec(0, 0, 0) };
 
     this.adapts = quality !== "high" && quality !== "low";
-    this.sharpness = fine ? Math.min(devicePixelRatio, 2) : quality ? SHARPNESS_MIN : 0.6;
+    this.sharpness = fine ? Math.min(devicePixelRatio, 2) : this.adapts ? 0.7 : SHARPNESS_MIN;
     this.drawnMs = 0;
     this.frames = { count: 0, sinceMs: 0, perSecond: 0 };
   }
