@@ -29,6 +29,8 @@ export function drawBorders(glow, scenery, regions, feet) {
   const tintBeside = ({ x, z }, dx, dz) => regions.tintAt(index,
     Math.floor((x + dx - minX) / regionSize), Math.floor((z + dz - minZ) / regionSize));
 
+  /** @type {{ from: Vec3, to: Vec3, fade: number }[]} They go last, over all of the colours. */
+  const curtains = [];
   /** @type {(start: Vec3, dx: number, dz: number) => void} It runs along the unit (dx, dz). */
   const drawPiece = (start, dx, dz) => {
     const fade = 1 - (Math.hypot(start.x - feet.x, start.z - feet.z) / BORDER_REACH) ** 2;
@@ -41,8 +43,7 @@ export function drawBorders(glow, scenery, regions, feet) {
       const side = i ? 1 : -1;
       glow.veil(from, to, vec(2.6 * side * dz, 0, 2.6 * side * dx), ink(tint, 0.9 * fade, 0.9));
     });
-    glow.veil(from, to, vec(0, 1.8, 0), ink(WHITE, 0.3 * fade));
-    glow.beam(from, to, 0.08, ink(WHITE, 1.4 * fade));
+    curtains.push({ from, to, fade });
   };
 
   /** @type {(around: number, origin: number, step: number) => number[]} */
@@ -56,6 +57,10 @@ export function drawBorders(glow, scenery, regions, feet) {
   }
   for (const z of near(feet.z, minZ, regionSize)) {
     for (const x of near(feet.x, minX, BORDER_STEP)) drawPiece(vec(x, 0, z), 1, 0);
+  }
+  for (const { from, to, fade } of curtains) {
+    glow.veil(from, to, vec(0, 1.8, 0), ink(WHITE, 0.25 * fade));
+    glow.beam(from, to, 0.08, ink(WHITE, 1.4 * fade));
   }
 }
 
