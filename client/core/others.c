@@ -29,7 +29,7 @@ static void forget_samples(drawn_t *drawn)
     drawn->reckoner = NULL;
 }
 
-static void release(others_t *others, view_entry_t *entry)
+static void release(view_entry_t *entry)
 {
     drawn_t *drawn = entry->user;
     if (!drawn) return;
@@ -37,13 +37,11 @@ static void release(others_t *others, view_entry_t *entry)
     free(drawn->name);
     free(drawn);
     entry->user = NULL;
-    others->drawn_count--;
 }
 
 void others_free(others_t *others)
 {
-    for (size_t i = 0; i < view_count(others->view); i++)
-        release(others, view_entry(others->view, i));
+    for (size_t i = 0; i < view_count(others->view); i++) release(view_entry(others->view, i));
     view_destroy(&others->view);
     free(others->list.items);
 }
@@ -76,7 +74,7 @@ static bool is_projectile(const view_entry_t *entry)
     return status_flags(entry->look.status) & STATUS_PROJECTILE;
 }
 
-static void note_change(others_t *others, view_change_t change, events_t *events)
+static void note_change(view_change_t change, events_t *events)
 {
     view_entry_t *entry = change.entry;
     drawn_t *drawn = entry->user;
@@ -84,7 +82,7 @@ static void note_change(others_t *others, view_change_t change, events_t *events
         free(drawn->name);
         drawn->name = NULL;
     }
-    if (change.what & VIEW_LEFT) release(others, entry);
+    if (change.what & VIEW_LEFT) release(entry);
     if (is_projectile(entry)) return;
     if (!(change.what & (VIEW_ENTERED | VIEW_LEFT | VIEW_TELEPORTED))) return;
 
@@ -100,7 +98,7 @@ static void note_change(others_t *others, view_change_t change, events_t *events
 static void note_changes(others_t *others, events_t *events)
 {
     for (size_t i = 0; i < view_change_count(others->view); i++)
-        note_change(others, view_change(others->view, i), events);
+        note_change(view_change(others->view, i), events);
 }
 
 view_fault_t others_apply(others_t *others, const scene_t *scene, uint64_t tick, bool is_restart,
@@ -111,7 +109,7 @@ view_fault_t others_apply(others_t *others, const scene_t *scene, uint64_t tick,
     others->tick = tick;
     others->tick_us = (int64_t)tick_start_us(tick, step_hz);
     note_changes(others, events);
-    if (others->drawn_count == 0) return fault;
+    if (!others->smooths) return fault;
 
     for (size_t i = 0, count = view_count(others->view); i < count; i++) {
         const view_entry_t *entry = view_entry(others->view, i);
@@ -126,12 +124,9 @@ void others_clear(others_t *others, events_t *events)
     note_changes(others, events);
 }
 
-static drawn_t *drawn_of(others_t *others, view_entry_t *entry)
+static drawn_t *drawn_of(view_entry_t *entry)
 {
-    if (!entry->user) {
-        entry->user = memory_new(1, sizeof(drawn_t));
-        others->drawn_count++;
-    }
+    if (!entry->user) entry->user = memory_new(1, sizeof(drawn_t));
     return entry->user;
 }
 
@@ -158,13 +153,14 @@ static void describe(const view_entry_t *entry)
 
 static const roam_entity_t *draw(others_t *others, const scene_t *scene, view_entry_t *entry)
 {
-    drawn_t *drawn = drawn_of(others, entry);
+    drawn_t *drawn = drawn_of(entry);
     roam_entity_t *shown = &drawn->shown;
     uint32_t mode = drawn->chosen ? drawn->chosen : scene->settings->mode;
     if (mode != shown->smoothing) {
         if (reckons(mode) != reckons(shown->smoothing) || mode == ROAM_SMOOTH_RAW)
             forget_samples(drawn);
         shown->smoothing = mode;
+        others->smooths |= mode != ROAM_SMOOTH_RAW;
         take_sample(others, scene, entry);
     }
     describe(entry);
@@ -202,7 +198,7 @@ const roam_entity_t *others_draw(others_t *others, const scene_t *scene, uint64_
 bool others_set_mode(others_t *others, uint64_t entity, roam_smoothing_mode_t mode)
 {
     view_entry_t *entry = entity ? view_find(others->view, entity) : NULL;
-    if (entry) drawn_of(others, entry)->chosen = mode;
+    if (entry) drawn_of(entry)->chosen = mode;
     return entry != NULL;
 }
 
@@ -216,7 +212,9 @@ int64_t others_time_us(const others_t *others, const scene_t *scene, uint64_t en
 {
     const drawn_t *drawn = find_drawn(others, entity);
     uint32_t mode = drawn && drawn->chosen ? drawn->chosen : scene->settings->mode;
-    return interpolates(mode) ? scene->playout_us : reckons(mode) ? scene->server_us : others->tick_us;
+    return interpolates(mode) ? scene->playout_us
+           : reckons(mode)    ? scene->server_us
+                              : others->tick_us;
 }
 
 const reckoner_t *others_reckoner(const others_t *others, uint64_t entity)

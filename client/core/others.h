@@ -10,7 +10,7 @@ typedef struct {
     view_t *view;
     uint64_t tick;   // Of the newest snapshot,
     int64_t tick_us; // and its time.
-    size_t drawn_count;
+    bool smooths;    // Whether any entry has ever been drawn in a way that needs every sample.
     ARRAY(const roam_entity_t *) list;
     roam_view_t shown;
 } others_t;
