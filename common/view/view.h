@@ -9,7 +9,6 @@
 
 enum {
     VIEW_ENTRIES_MAX = 8192, // Lingering ones included.
-    VIEW_LINGER_MS = 3000,
     VIEW_COAST_MS = 250, // How long a pose is carried on past `refreshed_tick` before it stands.
 };
 

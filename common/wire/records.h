@@ -7,6 +7,9 @@
 #include "base/bits.h"
 #include "wire/track.h"
 
+// How long a client keeps an entity that a restart with `linger` has left out.
+enum { VIEW_LINGER_MS = 3000 };
+
 // Written as that many zeroes and a one, so the common ones are short.
 typedef enum {
     RECORD_CHANGE, // A track, as differences from the one held.

@@ -192,6 +192,14 @@ static void prefetch_successor(sight_t *sight, viewer_t *viewer)
     sight->last_written = viewer;
 }
 
+// After a recovery, those whom the client still holds may turn up here at any time while it waits.
+static bool may_be_filling(const sight_t *sight, const viewer_t *viewer)
+{
+    uint64_t age_ms = viewer->writes * 1000 / (uint64_t)sight->world->rules.snapshot_hz;
+    return viewer->filling ? age_ms < FILLING_MAX_S * 1000
+                           : viewer->linger && age_ms <= VIEW_LINGER_MS;
+}
+
 void sight_write(sight_t *sight, viewer_t *viewer, size_t other_bytes, buffer_t *out)
 {
     prefetch_successor(sight, viewer);
@@ -205,8 +213,7 @@ void sight_write(sight_t *sight, viewer_t *viewer, size_t other_bytes, buffer_t 
     header.anchor_mm = viewer->anchor_mm;
     int64_t header_bytes = header.has_anchor ? RECORD_HEADER_SIZE_MAX / 2 : 1;
     bool unfinished = ration(sight, viewer, census, (viewer->credit_bytes - header_bytes) * 8);
-    viewer->filling &=
-        unfinished && viewer->writes < (uint64_t)FILLING_MAX_S * sight->world->rules.snapshot_hz;
+    viewer->filling = unfinished && may_be_filling(sight, viewer);
     header.filling = viewer->filling;
 
     // Each task copies either a record of its own or one shared change.

@@ -177,7 +177,7 @@ static void run_seed(uint64_t seed)
     sim->on_step = grab;
     sim->on_effect = take;
 
-    for (uint8_t i = 0; i < FAULTS; i++) {
+    for (int i = 0; i < FAULTS; i++) {
         order(sim, 2 * i);
         sim_fault(sim);
         order(sim, 2 * i + 1);

@@ -312,6 +312,21 @@ static void whom_a_recovery_leaves_out_coasts_stands_and_goes_after_3_s(void **s
     assert_int_equal(troupe->actors[0].enters, 2);
 }
 
+static void a_crowd_that_a_recovery_finds_late_stays_while_the_budget_names_it(void **state)
+{
+    troupe_t *troupe = *state;
+    troupe->exact = false;
+    add_crowd(troupe, 200, 10000);
+    for (int i = 0; i < 20; i++) wandering_snapshot(troupe, 10000);
+    for (size_t i = 1; i < troupe->count; i++) troupe_withdraw(troupe, &troupe->actors[i]);
+    troupe->world->client_bytes_per_s = 1500;
+    troupe_hand_over(troupe, true);
+    snapshots(troupe, 10);
+    for (size_t i = 1; i < troupe->count; i++) troupe_place(troupe, &troupe->actors[i]);
+    for (int i = 0; i < 60; i++) wandering_snapshot(troupe, 10000);
+    assert_int_equal(troupe->actors[0].leaves, 0);
+}
+
 static int compare_doubles(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -463,6 +478,7 @@ int main(void)
         SCENE(nobody_blinks_or_steps_back_at_a_handover),
         SCENE(nor_when_the_budget_needs_seconds_to_name_them_all),
         SCENE(whom_a_recovery_leaves_out_coasts_stands_and_goes_after_3_s),
+        SCENE(a_crowd_that_a_recovery_finds_late_stays_while_the_budget_names_it),
         SCENE(a_capped_view_holds_the_nearest),
         SCENE(a_64_kbit_client_among_1000_movers_has_the_near_fresh_and_none_starved),
         SCENE(on_a_tiny_budget_everyone_has_a_turn_and_nobody_flies_off),
