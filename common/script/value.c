@@ -124,36 +124,63 @@ bool value_encode(lua_State *lua, int index, size_t size_max, buffer_t *out, fai
     return good;
 }
 
-static bool decode(lua_State *lua, reader_t *reader, value_tag_t tag, int depth);
+static bool pass_value(reader_t *reader, value_tag_t tag, bool is_key, int depth);
 
-static bool is_good_key(lua_State *lua)
+static bool pass_table(reader_t *reader, bool is_list, int depth)
 {
-    int type = lua_type(lua, -1);
-    return type != LUA_TNIL && type != LUA_TTABLE &&
-           (type != LUA_TNUMBER || !isnan(lua_tonumber(lua, -1)));
-}
-
-static bool decode_table(lua_State *lua, reader_t *reader, bool is_list, int depth)
-{
-    if (depth == VALUE_DEPTH_MAX || !lua_checkstack(lua, SLOTS_PER_LEVEL)) return false;
-    lua_newtable(lua);
-    lua_Integer count = 0;
-    for (value_tag_t tag; (tag = value_read_tag(reader)) != VALUE_END; lua_rawset(lua, -3)) {
-        if (is_list)
-            lua_pushinteger(lua, ++count);
-        else if (decode(lua, reader, tag, depth + 1) && is_good_key(lua))
-            tag = value_read_tag(reader);
-        else
-            return false;
-        if (!decode(lua, reader, tag, depth + 1)) return false;
+    for (value_tag_t tag; (tag = value_read_tag(reader)) != VALUE_END;) {
+        if (!pass_value(reader, tag, !is_list, depth)) return false;
+        if (!is_list && !pass_value(reader, value_read_tag(reader), false, depth)) return false;
     }
-    return !reader->failed;
+    return true;
 }
 
-static bool decode(lua_State *lua, reader_t *reader, value_tag_t tag, int depth)
+// Running out of bytes shows in the reader.
+static bool pass_value(reader_t *reader, value_tag_t tag, bool is_key, int depth)
 {
     switch (tag) {
-    case VALUE_NIL: lua_pushnil(lua); break;
+    case VALUE_NIL: return !is_key;
+    case VALUE_FALSE:
+    case VALUE_TRUE: return true;
+    case VALUE_INTEGER: reader_signed(reader); return true;
+    case VALUE_FLOAT: return !isnan(value_read_float(reader)) || !is_key;
+    case VALUE_STRING: reader_bytes(reader); return true;
+    case VALUE_ENTITY: return reader_u64(reader) != 0;
+    case VALUE_LIST:
+    case VALUE_TABLE:
+        return !is_key && depth < VALUE_DEPTH_MAX &&
+               pass_table(reader, tag == VALUE_LIST, depth + 1);
+    default: return false;
+    }
+}
+
+bool value_is_valid(bytes_t bytes)
+{
+    reader_t reader = {.rest = bytes};
+    return pass_value(&reader, value_read_tag(&reader), false, 0) && !reader.failed &&
+           !reader.rest.size;
+}
+
+static void push_value(lua_State *lua, reader_t *reader, value_tag_t tag);
+
+static void push_table(lua_State *lua, reader_t *reader, bool is_list)
+{
+    lua_newtable(lua);
+    lua_Integer count = 0;
+    for (value_tag_t tag; (tag = value_read_tag(reader)) != VALUE_END;) {
+        push_value(lua, reader, tag);
+        if (is_list) {
+            lua_rawseti(lua, -2, ++count);
+        } else {
+            push_value(lua, reader, value_read_tag(reader));
+            lua_rawset(lua, -3);
+        }
+    }
+}
+
+static void push_value(lua_State *lua, reader_t *reader, value_tag_t tag)
+{
+    switch (tag) {
     case VALUE_FALSE:
     case VALUE_TRUE: lua_pushboolean(lua, tag == VALUE_TRUE); break;
     case VALUE_INTEGER: lua_pushinteger(lua, reader_signed(reader)); break;
@@ -165,17 +192,16 @@ static bool decode(lua_State *lua, reader_t *reader, value_tag_t tag, int depth)
         break;
     }
     case VALUE_LIST:
-    case VALUE_TABLE: return decode_table(lua, reader, tag == VALUE_LIST, depth);
-    default: return false;
+    case VALUE_TABLE: push_table(lua, reader, tag == VALUE_LIST); break;
+    default: lua_pushnil(lua);
     }
-    return !reader->failed;
 }
 
 bool value_decode(lua_State *lua, bytes_t bytes)
 {
-    int top = lua_gettop(lua);
+    // Each table that is open holds itself and a key on the stack.
+    if (!value_is_valid(bytes) || !lua_checkstack(lua, 2 * VALUE_DEPTH_MAX + 1)) return false;
     reader_t reader = {.rest = bytes};
-    if (decode(lua, &reader, value_read_tag(&reader), 0) && !reader.rest.size) return true;
-    lua_settop(lua, top);
-    return false;
+    push_value(lua, &reader, value_read_tag(&reader));
+    return true;
 }

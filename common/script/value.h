@@ -48,6 +48,8 @@ static inline uint64_t value_to_entity(lua_State *lua, int index)
 bool value_encode(lua_State *lua, int index, size_t size_max, buffer_t *out, failure_t *failure);
 // Pushes the value, or returns false for malformed bytes. It may raise a memory error.
 bool value_decode(lua_State *lua, bytes_t bytes);
+// Whether value_decode() would take them.
+bool value_is_valid(bytes_t bytes);
 
 // Each replaces the contents of `out`. In JSON an entity is its id, and an empty table an object.
 bool value_to_json(bytes_t value, buffer_t *out, failure_t *failure);

@@ -1,10 +1,19 @@
 // An entity's script state, to and from its record.
 #include <stdlib.h>
 
+#include "script/value.h"
 #include "space/rules/host.h"
 #include "wire/message.h"
 
 enum { HEARD_LOADED_MAX = 1024 };
+
+// Anything else in a record can be cut down to size, but data is a player's progress.
+bool actor_can_read(const Roam__ScriptRecord *record)
+{
+    bytes_t data = bytes_of_field(record->data);
+    return !data.size || (data.size <= DATA_SIZE_MAX && value_is_valid(data) &&
+                          (data.data[0] == VALUE_TABLE || data.data[0] == VALUE_LIST));
+}
 
 static void load_ids(ids_t *ids, const uint64_t *stored, size_t count, size_t count_max)
 {

@@ -142,6 +142,7 @@ static inline bool actor_is_present(const actor_t *actor)
     return entity_is_active(entity) && (player ? !player->arriving : entity->subject != NULL);
 }
 
+bool actor_can_read(const Roam__ScriptRecord *record);
 // `record` may be NULL.
 void actor_load(host_t *host, entity_t *entity, const Roam__ScriptRecord *record);
 Roam__ScriptRecord *actor_store(const actor_t *actor, arena_t *arena);

@@ -11,6 +11,12 @@
 
 enum { ARENA_SIZE = 32 * 1024 };
 
+static bool can_read(void *self, const Roam__Record *record)
+{
+    (void)self;
+    return !record->script || actor_can_read(record->script);
+}
+
 // What a record has of a script is kept even while the world has none.
 static void on_load(void *self, entity_t *entity, const Roam__Record *record)
 {
@@ -45,8 +51,11 @@ static bool call_for(host_t *host, const entity_t *entity, call_t *call)
     return actor_of(entity) && host_call(host, actor_of(entity), call);
 }
 
+static void follow_patches(host_t *host);
+
 static void on_act(void *self, entity_t *entity, const Roam__Action *action)
 {
+    follow_patches(self); // Players move first in a tick.
     if (action->kind_case == ROAM__ACTION__KIND_MAIL_ACK && actor_of(entity))
         mail_acknowledge(&actor_of(entity)->mailbox, action->mail_ack);
     if (action->kind_case != ROAM__ACTION__KIND_MESSAGE) return;
@@ -160,10 +169,15 @@ static void take_up_script(host_t *host)
     }
 }
 
+static void follow_patches(host_t *host)
+{
+    if (host->revision != host->scene->world->revision) take_up_script(host);
+}
+
 static void on_moved(void *self)
 {
     host_t *host = self;
-    if (host->revision != host->scene->world->revision) take_up_script(host);
+    follow_patches(host);
     broadcasts_expire(host);
     if (!host->script) return;
     memset(host->runaways, 0, sizeof host->runaways);
@@ -210,6 +224,7 @@ void scripting_install(ground_t *ground)
     host->scene->features[FEATURE_SCRIPT] = (feature_t){
         .self = host,
         .destroy = destroy,
+        .can_read = can_read,
         .load = on_load,
         .store = on_store,
         .unload = on_unload,

@@ -42,6 +42,22 @@ static void a_patch_reaches_every_process_and_client_without_a_disconnect(cluste
     assert_int_equal(run_speed(player_join(cluster, "bob")), 14);
 }
 
+static void a_patch_swaps_the_script_and_keeps_its_data(cluster_t *cluster)
+{
+    cluster_write(cluster, "game.lua", "function roam.on.join(self) self.data.x = 100 end");
+    cluster->world = write_world(cluster, "world.yaml", 8, "script: game.lua");
+    cluster_start_split(cluster, 1);
+    player_t *alice = player_join(cluster, "alice");
+    player_play_on(alice, 5);
+
+    cluster_write(
+        cluster, "game.lua",
+        "function roam.on.message(self, z) self:teleport{x = self.data.x * 2, z = z + 0} end");
+    expect_reload(cluster, cluster->world, 0, "all 3 processes run");
+    roam_client_send(alice->client, "30", 2);
+    WAIT_UNTIL(cluster, player_is_at(alice, (roam_vec3_t){200, 0, 30}));
+}
+
 static void a_broken_or_unfit_patch_changes_nothing(cluster_t *cluster)
 {
     cluster->world = write_world(cluster, "old.yaml", 8, "");
@@ -116,6 +132,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         CLUSTER_TEST(a_patch_reaches_every_process_and_client_without_a_disconnect),
+        CLUSTER_TEST(a_patch_swaps_the_script_and_keeps_its_data),
         CLUSTER_TEST(a_broken_or_unfit_patch_changes_nothing),
         CLUSTER_TEST(latecomers_get_the_patch_even_after_redis_has_lost_it),
         CLUSTER_TEST(a_full_restart_runs_the_files),

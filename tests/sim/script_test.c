@@ -340,16 +340,6 @@ static void an_npc_takes_its_data_timers_and_walk_over_a_border(void **state)
     SIM_UNTIL(sim, 3000, !scripted_spot(a, 7) && !herd_find(sim, rex, NULL));
 }
 
-static void post(const char *id, const char *player, const char *topic, const char *data)
-{
-    Roam__Delivery message = ROAM__DELIVERY__INIT;
-    message.id = (char *)id;
-    message.player = (char *)player;
-    message.topic = field_of_bytes(bytes_of_text(topic));
-    message.data = field_of_bytes(bytes_of_text(data));
-    directory_model_push_message(sim->directory, &message);
-}
-
 static bool backend_has(const char *text)
 {
     bytes_t letters = directory_model_letters(sim->directory);
@@ -364,17 +354,17 @@ static void the_backend_and_the_script_exchange_messages(void **state)
                   "  elseif player_id then return false\n"
                   "  else roam.player(data):send(topic) roam.to_backend('did', topic) end\n"
                   "end");
-    post("1-0", "guest:b", "gift", "sword");
+    scripted_post(sim, "1-0", "guest:b", "gift", "sword");
     SCRIPTED_EXPECT(b, "gift sword 1-0|");
     SIM_UNTIL(sim, 3000, backend_has("{\"id\":\"1-0\"}"));
 
-    post("2-0", "", "announce", "guest:a");
+    scripted_post(sim, "2-0", "", "announce", "guest:a");
     SCRIPTED_EXPECT(a, "announce|");
     SIM_UNTIL(sim, 3000,
               backend_has("announce") && !directory_model_unacknowledged(sim->directory));
     assert_int_equal(roam_client_view(a->roam)->count, 1);
 
-    post("3-0", "guest:c", "gift", "shield");
+    scripted_post(sim, "3-0", "guest:c", "gift", "shield");
     SIM_UNTIL(sim, 3000, sim_figure(sim, "backend_received_total") == 3);
     sim_client_t *c = scripted_enlist(sim_add_client(sim, "c", NULL));
     SCRIPTED_EXPECT(c, "gift shield 3-0|");

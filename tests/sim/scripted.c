@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "tests/sim/arena.h"
+#include "wire/message.h"
 
 enum { MAIL_WAIT_MS = 20000 };
 
@@ -108,6 +109,17 @@ void scripted_send(sim_client_t *client, const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     assert_true(roam_client_send(client->roam, text, strlen(text)));
+}
+
+void scripted_post(sim_t *sim, const char *id, const char *player, const char *topic,
+                   const char *data)
+{
+    Roam__Delivery message = ROAM__DELIVERY__INIT;
+    message.id = (char *)id;
+    message.player = (char *)player;
+    message.topic = field_of_bytes(bytes_of_text(topic));
+    message.data = field_of_bytes(bytes_of_text(data));
+    directory_model_push_message(sim->directory, &message);
 }
 
 const char *scripted_mail(const sim_client_t *client)

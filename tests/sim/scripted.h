@@ -20,6 +20,9 @@ sim_client_t *scripted_join(sim_t *sim, const char *name, double x, double z);
 void scripted_leave(sim_client_t *client);
 __attribute__((format(printf, 2, 3))) void scripted_send(sim_client_t *client, const char *format,
                                                          ...);
+// As a backend does. Ids must rise.
+void scripted_post(sim_t *sim, const char *id, const char *player, const char *topic,
+                   const char *data);
 
 // The messages that have not been expected or forgotten yet, each with a "|" after it.
 const char *scripted_mail(const sim_client_t *client);
