@@ -12,6 +12,7 @@ import { Stage } from "./stage.js";
 /** @typedef {import("../lib/roam").Client} Client */
 
 const CHAT_BYTES_MAX = 200; // The demo script's limit.
+const NAME_ADVICE = "Choose another or, if it was yours, try again shortly";
 const SPEECH_SECONDS = 6;
 
 export class Game {
@@ -68,7 +69,8 @@ export class Game {
     }
     for (const event of client.combatEvents()) {
       stage.effects.take(event, abilities[event.ability], stage.actors.all);
-      this.takeCombatEvent(client, event);
+      const hurts = event.type === "hit" && event.amount > 0;
+      if (hurts && event.target === client.player()?.entity) flashHurt();
     }
   }
 
@@ -118,7 +120,7 @@ export class Game {
         this.takeMessage(parseObject(event.data));
         break;
       case "disconnected":
-        this.onEnd(event.text);
+        this.onEnd(event.reason === "name_in_use" ? `${event.text}. ${NAME_ADVICE}` : event.text);
         break;
     }
   }
@@ -126,20 +128,6 @@ export class Game {
   /** @param {Client} client */
   takeServersYaw(client) {
     this.controls.yaw = client.player()?.authority.yaw ?? this.controls.yaw;
-  }
-
-  /**
-   * @param {Client} client
-   * @param {import("../lib/types").CombatEvent} event
-   */
-  takeCombatEvent(client, { type, source, target, amount }) {
-    const own = client.player()?.entity;
-    /** @param {bigint} entity */
-    const nameOf = (entity) => client.find(entity)?.name || "someone";
-    if (type === "hit" && target === own && amount > 0) flashHurt();
-    if (type !== "death") return;
-    if (target === own) chatLine(source ? `You fell to ${nameOf(source)}` : "You fell");
-    else if (source === own) chatLine(`You defeated ${nameOf(target)}`);
   }
 
   /** @param {Record<string, unknown>} message From the demo's script. */
