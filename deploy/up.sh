@@ -18,4 +18,8 @@ fi
 
 # Players are kept in the checkout, from wherever this is run.
 export ROAM_DATA=${ROAM_DATA:-$root/data}
+if (($# == 0)); then
+    # Some company for a first look: bots that stay on the square where new players start.
+    export ROAM_BOTS=${ROAM_BOTS:-16} ROAM_WORKLOAD=${ROAM_WORKLOAD:-crowd}
+fi
 exec "$build/bin/roam" up "$@"

@@ -74,6 +74,8 @@ static void add_bots(const layout_t *layout, family_t *family)
     words_add_flag(&child->command, "--connect", "%s", (const char *)addresses.data);
     words_add_flag(&child->command, "--count", "%u", layout->bots);
     words_add_flag(&child->command, "--seconds", "0");
+    // Not the default, so that `roam bots` can run beside them.
+    words_add_flag(&child->command, "--name-prefix", "wanderer");
     buffer_free(&addresses);
 }
 
