@@ -103,7 +103,8 @@ typedef struct {
     log_ration_t errors, prints;
     uint64_t *calls_figure;
 
-    // Scratch space. No hook is called while any of it is in use, except the arena.
+    // Scratch space. A hook may use any of it but the arena, which holds the message that caused
+    // it.
     arena_t arena;
     buffer_t value, payload;
     ARRAY(entity_t *) nearby;

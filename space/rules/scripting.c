@@ -82,23 +82,21 @@ static void on_tell(void *self, entity_t *entity, Roam__Snapshot *snapshot, aren
 static void on_affect(void *self, entity_t *target, uint64_t sender, bytes_t payload)
 {
     host_t *host = self;
-    size_t used = host->arena.used;
+    arena_reset(&host->arena);
     const Roam__Order *order = message_unpack(&roam__order__descriptor, payload, &host->arena);
     // A patch may have given the sender's space a script a moment before this one.
     if (!actor_of(target)) actor_load(host, target, NULL);
     if (order) orders_obey(host, actor_of(target), sender, order);
-    host->arena.used = used;
 }
 
 static void on_parcel(void *self, node_id_t from, bytes_t data)
 {
     (void)from;
     host_t *host = self;
-    size_t used = host->arena.used;
+    arena_reset(&host->arena);
     const Roam__Broadcast *message =
         message_unpack(&roam__broadcast__descriptor, data, &host->arena);
     if (message || host_refuse(host, "link_malformed")) broadcasts_take(host, message);
-    host->arena.used = used;
 }
 
 static void on_spawned(void *self, entity_t *entity, const char *spawner)

@@ -394,6 +394,22 @@ static void a_failing_call_costs_only_itself(void **state)
     SCRIPTED_EXPECT(a, "1|2|");
 }
 
+static void timers_that_loop_take_turns_and_stop_nobody(void **state)
+{
+    (void)state;
+    begin(PRELUDE "function breed(self)\n"
+                  "  for i = 1, 8 do roam.spawn{kind = 1, at = self, lifetime = 2} end\n"
+                  "  self:after(0.1, 'mine')\n"
+                  "end\n"
+                  "function on.spawn(self) self:after(0, 'spin') end\n"
+                  "function on.timer(self, name) while name == 'spin' do end say(self, name) end");
+    scripted_send(a, "breed");
+    SCRIPTED_EXPECT(a, "mine|");
+    scripted_expect_errors(sim, 8);
+    assert_true(sim_figure(sim, "script_timers_put_off_total") >= 7);
+    SIM_UNTIL(sim, 3000, !herd_census(sim, 1, &(uint64_t){0}, 1));
+}
+
 static void a_full_mailbox_refuses_more_and_loses_none_that_it_took(void **state)
 {
     (void)state;
@@ -455,6 +471,7 @@ int main(int argc, char **argv)
         TEST(an_npc_takes_its_data_timers_and_walk_over_a_border),
         TEST(the_backend_and_the_script_exchange_messages),
         TEST(a_failing_call_costs_only_itself),
+        TEST(timers_that_loop_take_turns_and_stop_nobody),
         TEST(a_full_mailbox_refuses_more_and_loses_none_that_it_took),
         TEST(a_reload_swaps_the_script_and_keeps_data_and_timers),
     };
