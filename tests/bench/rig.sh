@@ -54,12 +54,12 @@ run_program() {
     note_run "$1" "$("${option[build]}/tests/bench_$2" "${@:3}" || echo '{failed: true}')"
 }
 
-# Waypoint walkers take minutes to gather towards the middle, so their spawns are spread as they
-# will end up: on each axis, close to the median of three uniform draws.
+# Waypoint walkers take minutes to gather towards the middle, so half of their spawns are drawn
+# towards it, as the median of three. That gives about 70 in view from the start.
 write_world() {
     awk -v workload="$1" -v players="$2" '
         function median(a, b, c) { return a > b ? median(b, a, c) : c < a ? a : c < b ? c : b }
-        function draw() { return 1 + (side - 2) * median(rand(), rand(), rand()) }
+        function draw() { return 1 + (side - 2) * (i % 2 ? rand() : median(rand(), rand(), rand())) }
         BEGIN {
             srand(1)
             side = workload == "crowd" ? 128 : int(sqrt(157 * players) + 0.5)

@@ -97,7 +97,9 @@ def rows: [
            met: ($exact.nearest_missed_percent == 0 and $age_s <= 2)}),
     row(["cores_few", "cores_many"]; "Space core, 5,000 to 50,000"; "1.5 x";
         map(map(.space_us_per_player_s) | median) | growth(1.5)),
-    row(["spaces_1", "spaces_8"]; "From 1 space to 8, open 5,000"; "1.3 x"; map(.[0] | cost) | growth(1.3)),
+    row(["spaces_1", "spaces_8"]; "From 1 space to 8"; "1.3 x on open 5,000";
+        .[0][0].players as $players | map(.[0] | cost) | growth(1.3)
+        | .figure += ", on open \($players)" | if $players < 5000 then del(.met) else . end),
     row(["batched"]; "Server memory per player"; "32 kB";
         .[0] | map((.after.memory_bytes - .idle.memory_bytes) / .players / 1000) | max
         | {figure: "\(fixed(1)) kB", met: (. <= 32)}),

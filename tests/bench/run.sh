@@ -36,6 +36,7 @@ all_groups=(cpu crypto views cores spaces capacity logins overload)
 declare -A option=([rounds]=3 [percent]=100 [port]=17800 [build]=$root/build [plot]='' [from]='')
 declare -A wanted=()
 json=false
+held=0 # The most players that the capacity runs have held.
 
 refuse() { echo "run.sh: $1" >&2 && exit 2; }
 
@@ -76,7 +77,8 @@ run_turns() {
         wants crypto || continue
         ROAM_CLUSTER_KEY=$(openssl rand -hex 16) play curve open "$players" 2
         make_certificate
-        ROAM_TLS_CERT=$work/tls.pem play tls open "$players" 2 --tls-ca "$work/tls.pem"
+        # The handshakes take some seconds.
+        settle_s=10 ROAM_TLS_CERT=$work/tls.pem play tls open "$players" 2 --tls-ca "$work/tls.pem"
     done
 }
 
@@ -94,14 +96,17 @@ run_cores() {
     run_program cores_few cores "$(share 5000)" 20
 }
 
+# On a machine that does not hold 5,000, only a smaller run can count.
 run_spaces() {
-    settle_s=8 play spaces_1 open "$(share 5000)" 1
-    settle_s=8 play spaces_8 open "$(share 5000)" 8
+    local players
+    players=$(share $((held && held < 5000 ? 2000 : 5000)))
+    settle_s=8 play spaces_1 open "$players" 1
+    settle_s=8 play spaces_8 open "$players" 8
 }
 
 holds() {
     window_s=10 play capacity open "$(share "$1")" 2
-    tail -n 1 "$work/runs" | jq -e -L "$here" 'include "rows"; holds' >/dev/null
+    tail -n 1 "$work/runs" | jq -e -L "$here" 'include "rows"; holds' >/dev/null && held=$1
 }
 
 # Upwards from the target while it holds, or else downwards until it does.
@@ -130,7 +135,7 @@ run_logins() {
 # Stopping the space for most of the time makes it short of CPU on any machine.
 run_overload() {
     local players space before starved until_s
-    players=$(share 2000)
+    players=$(share 500)
     say "overload: a space with $players players gets a quarter of its time"
     start_cluster erratic "$players" 1
     start_bots bots erratic "$players" 20 --warm-up 4
@@ -153,7 +158,7 @@ measure() {
     build_programs
     if wants cpu || wants crypto; then run_turns; fi
     local group
-    for group in views cores spaces capacity logins overload; do
+    for group in capacity spaces views logins overload cores; do
         if wants "$group"; then "run_$group"; fi
     done
     jq -s --argjson cores "$(nproc)" --argjson percent "${option[percent]}" --argjson seconds "$SECONDS" \
