@@ -81,7 +81,8 @@ void feed_hasten_own(roam_client_t *client, uint32_t key)
 static bool raise_if_due(roam_client_t *client, const scene_t *scene, waiting_event_t waiting)
 {
     roam_combat_event_t *event = &waiting.event;
-    uint64_t subject = event->type >= ROAM_COMBAT_HIT && event->target ? event->target : event->source;
+    uint64_t subject =
+        event->type >= ROAM_COMBAT_HIT && event->target ? event->target : event->source;
     // The own player is drawn in the present, so what happens to it waits for nothing.
     int64_t now_us = waiting.is_own ? client->now_us
                      : subject == client->player.entity && event->type != ROAM_COMBAT_IMPACT

@@ -61,8 +61,8 @@ static void begin_casts(const fight_t *fight, const rules_t *rules, fighter_t *f
     }
 }
 
-static void run_step(const fight_t *fight, const rules_t *rules, fighter_t *fighter, uint32_t number,
-                     step_t *step)
+static void run_step(const fight_t *fight, const rules_t *rules, fighter_t *fighter,
+                     uint32_t number, step_t *step)
 {
     begin_casts(fight, rules, fighter, number, step);
     if (fighter_is_due(fighter)) fire(fight, rules, fighter, step);
@@ -276,7 +276,8 @@ static cast_cause_t refusal_of(roam_client_t *client, const cast_t *cast, const 
         return CAUSE_DEPENDENCY;
     size_t count = fight->casts.count;
     if (count == KEYS_PENDING_MAX ||
-        (count >= CASTS_PER_STEP_MAX && fight->casts.items[count - CASTS_PER_STEP_MAX].step == cast->step))
+        (count >= CASTS_PER_STEP_MAX &&
+         fight->casts.items[count - CASTS_PER_STEP_MAX].step == cast->step))
         return CAUSE_LIMIT;
     fighter_t fighter = fight_now(client);
     return fighter_can_cast(atlas_rules(&client->atlas), &fighter, ability);
@@ -307,13 +308,13 @@ uint32_t roam_client_cast(roam_client_t *client, const roam_cast_t *wish)
 
     if (ability->wind_up_ms) {
         cast.lead_steps = lead_steps(client);
-        int64_t wind_up_us = (int64_t)steps_in_ms(rules, ability->wind_up_ms) * US_PER_S /
-                             rules->movement.step_hz;
+        int64_t wind_up_us =
+            (int64_t)steps_in_ms(rules, ability->wind_up_ms) * US_PER_S / rules->movement.step_hz;
         cast.release_us += wind_up_us;
         roam_combat_event_t event = event_of(client, &cast, ROAM_COMBAT_WIND_UP, CAUSE_NONE);
         event.duration = seconds(wind_up_us);
-        event.point = vec_from_mm(
-            body_eye_mm(&rules->movement, client->player.predictor.body.position_mm));
+        event.point =
+            vec_from_mm(body_eye_mm(&rules->movement, client->player.predictor.body.position_mm));
         feed_raise(client, event, cast.ability);
     } else {
         move_input_t input = input_quantize(&client->player.controls.current);

@@ -126,8 +126,8 @@ void flights_take_view(roam_client_t *client)
             else
                 flight = add(client, change.entry->entity, &thrown);
         } else if (flight) {
-            flight->end_age_us = clamp_i64(age_at_us(client, flight, client->others.tick_us), 0,
-                                           flight->end_age_us);
+            flight->end_age_us =
+                clamp_i64(age_at_us(client, flight, client->others.tick_us), 0, flight->end_age_us);
         }
         if (flight) flight->in_view = change.what & VIEW_ENTERED;
     }

@@ -40,7 +40,8 @@ const roam_fighter_t *roam_client_fighter(roam_client_t *client)
     shown->wind_up_left = 0;
     for (size_t i = 0; winding && i < fight->casts.count; i++)
         if (fight->casts.items[i].key == fighter.winding.key)
-            shown->wind_up_left = fmax(seconds(fight->casts.items[i].release_us - client->now_us), 0);
+            shown->wind_up_left =
+                fmax(seconds(fight->casts.items[i].release_us - client->now_us), 0);
     return shown;
 }
 

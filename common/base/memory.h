@@ -33,8 +33,7 @@ uint64_t memory_allocations(void);
                 : NULL))
 
 // The address of one more item at the end, which holds whatever was there before.
-#define ARRAY_ADD(array)                                                                           \
-    (ARRAY_RESERVE(array, (array).count + 1), &(array).items[(array).count++])
+#define ARRAY_ADD(array) (ARRAY_RESERVE(array, (array).count + 1), &(array).items[(array).count++])
 
 // Removes an item by moving the last one into its place.
 #define ARRAY_REMOVE(array, index) ((array).items[index] = (array).items[--(array).count])

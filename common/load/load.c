@@ -10,12 +10,8 @@ static const struct {
     const char *key;
     bool (*load)(const loader_t *loader, const entry_t *section);
 } sections[] = {
-    {"movement", load_movement},
-    {"combat", load_combat},
-    {"attributes", load_attributes},
-    {"abilities", load_abilities},
-    {"maps", load_maps},
-    {"spawners", load_spawners},
+    {"movement", load_movement},   {"combat", load_combat}, {"attributes", load_attributes},
+    {"abilities", load_abilities}, {"maps", load_maps},     {"spawners", load_spawners},
     {"script", load_script},
 };
 

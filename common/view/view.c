@@ -20,8 +20,8 @@ typedef struct {
     uint32_t changes;
     uint32_t place; // In `present`.
     bool listed;
-    bool left;  // By a record of its own, so it does not wait for the view to fill.
-    bool held;  // Its track is known to be wrong.
+    bool left; // By a record of its own, so it does not wait for the view to fill.
+    bool held; // Its track is known to be wrong.
     buffer_t name, public_data, status;
 } item_t;
 
@@ -31,7 +31,7 @@ struct view {
     items_t all;    // By slot.
     items_t unused; // Ready to be handed out again.
     items_t present, listed, changed;
-    items_t dropped; // By this apply's leaves.
+    items_t dropped;      // By this apply's leaves.
     ARRAY(uint32_t) gaps; // Where this apply's leaves are in `listed`, lowest first.
     idmap_t by_entity;
     vec3_t anchor_mm;

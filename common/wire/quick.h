@@ -1,9 +1,9 @@
 // Protobuf in one pass, for the plain messages that make up nearly all traffic. Private to
 // message.c, which gives anything else to protobuf-c.
 //
-// protobuf-c goes over a message twice in either direction, and that was a third of the cores' time.
-// These work from the same descriptors, and give the same bytes and structs. Plain fields are whole
-// numbers, text, bytes, messages and lists of messages.
+// protobuf-c goes over a message twice in either direction, and that was a third of the cores'
+// time. These work from the same descriptors, and give the same bytes and structs. Plain fields are
+// whole numbers, text, bytes, messages and lists of messages.
 #pragma once
 
 #include "wire/message.h"

@@ -72,13 +72,17 @@ static inline bool put_field(buffer_t *out, const field_t *field, const Protobuf
     unsigned at = field->offset;
     switch (field->type) {
     case PROTOBUF_C_TYPE_BOOL: return put_number(out, field, MEMBER(int, message, at) != 0);
-    case PROTOBUF_C_TYPE_ENUM: return put_number(out, field, (uint64_t)MEMBER(int32_t, message, at));
+    case PROTOBUF_C_TYPE_ENUM:
+        return put_number(out, field, (uint64_t)MEMBER(int32_t, message, at));
     case PROTOBUF_C_TYPE_UINT32: return put_number(out, field, MEMBER(uint32_t, message, at));
     case PROTOBUF_C_TYPE_UINT64: return put_number(out, field, MEMBER(uint64_t, message, at));
-    case PROTOBUF_C_TYPE_SINT32: return put_number(out, field, zigzag_encode(MEMBER(int32_t, message, at)));
-    case PROTOBUF_C_TYPE_FIXED32: return put_fixed(out, field, WIRE_FIXED32, MEMBER(uint32_t, message, at));
+    case PROTOBUF_C_TYPE_SINT32:
+        return put_number(out, field, zigzag_encode(MEMBER(int32_t, message, at)));
+    case PROTOBUF_C_TYPE_FIXED32:
+        return put_fixed(out, field, WIRE_FIXED32, MEMBER(uint32_t, message, at));
     case PROTOBUF_C_TYPE_FIXED64:
-    case PROTOBUF_C_TYPE_SFIXED64: return put_fixed(out, field, WIRE_FIXED64, MEMBER(uint64_t, message, at));
+    case PROTOBUF_C_TYPE_SFIXED64:
+        return put_fixed(out, field, WIRE_FIXED64, MEMBER(uint64_t, message, at));
     case PROTOBUF_C_TYPE_STRING: return put_text(out, field, MEMBER(char *, message, at));
     case PROTOBUF_C_TYPE_BYTES:
         return put_bytes(out, field, bytes_of_field(MEMBER(ProtobufCBinaryData, message, at)));

@@ -22,7 +22,9 @@ static inline bool set_number(void *member, const field_t *field, uint64_t value
     case PROTOBUF_C_TYPE_ENUM:
     case PROTOBUF_C_TYPE_UINT32: *(uint32_t *)member = (uint32_t)value; return true;
     case PROTOBUF_C_TYPE_UINT64: *(uint64_t *)member = value; return true;
-    case PROTOBUF_C_TYPE_SINT32: *(int32_t *)member = (int32_t)zigzag_decode((uint32_t)value); return true;
+    case PROTOBUF_C_TYPE_SINT32:
+        *(int32_t *)member = (int32_t)zigzag_decode((uint32_t)value);
+        return true;
     default: return false;
     }
 }
