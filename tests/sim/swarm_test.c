@@ -40,13 +40,24 @@ static void give(scene_t *scene, entity_t *entity, sim_client_t *client)
 
 static sim_t *current;
 
+// A space that was cut off may give an effect to its old copy, of which nothing will ever count.
+static bool is_superseded(const entity_t *copy)
+{
+    for (size_t i = 0; i < current->node_count; i++) {
+        space_t *space = current->nodes[i]->space;
+        const entity_t *other = space ? scene_find(space_scene(space), copy->id) : NULL;
+        if (other && epoch_after(other->epoch, copy->epoch)) return true;
+    }
+    return false;
+}
+
 static void take(scene_t *scene, entity_t *target, uint64_t sender, bytes_t bytes)
 {
     (void)scene, (void)sender;
     uint32_t payload[2];
     memcpy(payload, bytes.data, sizeof payload);
     gifts_t gifts = gifts_of(target);
-    if (payload[1] != gifts.taken[payload[0]]++)
+    if (payload[1] != gifts.taken[payload[0]]++ && !is_superseded(target))
         sim_fail(current, "effect %u came where %u was due", payload[1],
                  gifts.taken[payload[0]] - 1);
     set_gifts(target, &gifts);
