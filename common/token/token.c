@@ -112,6 +112,8 @@ static bool signature_matches(const token_keys_t *keys, bytes_t text, bytes_t si
 static json_t *decode_object(bytes_t part, buffer_t *text)
 {
     if (!base64url_decode(part, text) || !text->size) return NULL;
+    // jansson passes over a NUL that follows a number, and the claims would then be cut there.
+    if (memchr(text->data, 0, text->size)) return NULL;
     json_t *json = json_loadb((const char *)text->data, text->size, JSON_REJECT_DUPLICATES, NULL);
     if (json_is_object(json)) return json;
     json_decref(json);

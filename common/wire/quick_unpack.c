@@ -107,6 +107,8 @@ void *quick_unpack(const ProtobufCMessageDescriptor *type, bytes_t bytes, arena_
     if (!message) return NULL;
     type->message_init(message);
 
+    if (!type->n_fields) return bytes.size ? NULL : message;
+
     const field_t *field = type->fields, *end = field + type->n_fields;
     reader_t reader = {.rest = bytes};
     while (reader_has_more(&reader)) {

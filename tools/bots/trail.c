@@ -9,8 +9,8 @@ static const double REPEAT_SLACK_MM = 120;
 // Each repeated step may also go up or down a stair.
 static const double STAIR_MM = 600;
 
-// A space whose neighbour is late carries that one's ghosts on for this long, guesses included.
-enum { GHOST_COAST_STEPS = 3 };
+// A margin beyond the steps that spaces guess.
+enum { SPARE_STEPS = 3 };
 
 static vec3_t position_after(const trail_t *trail, uint32_t number)
 {
@@ -121,7 +121,7 @@ bool stretch_match(stretch_t *stretch, vec3_t seen_mm, double tolerance_mm)
 {
     // A right guess is simply a later step.
     stretch->last = (uint32_t)min_u64(stretch->last + TRAIL_REPEATS_MAX, stretch->trail->newest);
-    for (int repeats = 0; repeats <= TRAIL_REPEATS_MAX + GHOST_COAST_STEPS; repeats++)
+    for (int repeats = 0; repeats <= TRAIL_REPEATS_MAX + SPARE_STEPS; repeats++)
         if (match_repeated(stretch, seen_mm, tolerance_mm, repeats)) return true;
     return false;
 }
