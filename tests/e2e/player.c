@@ -177,7 +177,7 @@ bool player_sees(const player_t *player, const player_t *other)
     return own && roam_client_find(player->client, own->entity);
 }
 
-void player_assert_unharmed(player_t *player)
+void player_assert_whole(player_t *player)
 {
     player_play_on(player, 10);
     const roam_figures_t *figures = player_figures(player);
@@ -185,6 +185,11 @@ void player_assert_unharmed(player_t *player)
     assert_int_equal(figures->inputs_lost, 0);
     assert_int_equal(figures->corrections, 0);
     assert_int_equal(figures->rollbacks, 0);
+}
+
+void player_assert_unharmed(player_t *player)
+{
+    player_assert_whole(player);
     assert_int_equal(player->events[ROAM_EVENT_LEFT], 0);
 }
 

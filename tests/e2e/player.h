@@ -53,8 +53,9 @@ roam_vec3_t player_position(const player_t *player);
 bool player_is_at(const player_t *player, roam_vec3_t position);
 bool player_sees(const player_t *player, const player_t *other);
 
-// Fails unless it plays on in its first session, having lost nothing: no input, no correction, no
-// rollback, and nobody from its view.
+// Fails unless it plays on in its first session, with no lost input, correction or rollback.
+void player_assert_whole(player_t *player);
+// The same, and nobody has left its view.
 void player_assert_unharmed(player_t *player);
 // The same, and its connection was never lost.
 void player_assert_undisturbed(player_t *player);

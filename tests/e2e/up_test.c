@@ -112,7 +112,10 @@ static void the_demo_world_is_playable_as_soon_as_it_is_ready(cluster_t *cluster
         assert_non_null(survey_find_process(survey, survey->regions.items[i].owner));
 
     const char *second = cluster_text(cluster, "127.0.0.1:%u", up.port + 1);
-    player_assert_undisturbed(player_await_world(player_connect_guest(cluster, "alice", second)));
+    player_t *alice = player_await_world(player_connect_guest(cluster, "alice", second));
+    // The demo's monsters roam, so some rightly leave her view.
+    player_assert_whole(alice);
+    assert_int_equal(player_figures(alice)->interruptions, 0);
     // The play page, or in a build without it, a note that says so.
     assert_true(process_has_said(fetch(cluster, &up, up.http_port, ""), "Roam"));
     assert_true(process_has_said(fetch(cluster, &up, up.monitor_port, "metrics"), "# TYPE roam_"));
