@@ -14,11 +14,10 @@
 
 enum {
     DEBT_MIN = -(1 << 30),
-    DIP_MM = 200,        // How far the middle of a body may be inside a wall.
-    SINK_MM = 1000,      // How far the feet may be under the terrain.
-    LEDGE_MM = 300,      // How much further than our radius a body may hang over an edge.
-    GLIDE_MM_PER_MS = 2, // Sinking more slowly than this is not falling.
-    WAIT_MAX_MS = 60000,
+    DIP_MM = 200,         // How far the middle of a body may be inside a wall.
+    SINK_MM = 1000,       // How far the feet may be under the terrain.
+    LEDGE_MM = 300,       // How much further than our radius a body may hang over an edge.
+    GLIDE_MM_PER_MS = 2,  // Sinking more slowly than this is not falling.
     PUSH_DELAY_MS = 1000, // For a push to reach the client, and its reports to come back.
     APPROACH_RADIUS_MM = 100,
 };
@@ -258,17 +257,6 @@ vec3_t report_approach(const rules_t *rules, const map_t *map, report_state_t *s
     int64_t rest_mm = clamp_i64(to_mm.y, floor_mm, floor_mm + rules->report.hover_mm);
     feet.y = (int32_t)max_i64(rest_mm, feet.y - covered_mm(climb_speed(rules), time_us));
     return feet;
-}
-
-void report_allow_wait(const rules_t *rules, report_state_t *state, uint32_t ticks,
-                       uint32_t speed_permille)
-{
-    (void)speed_permille; // Debts are kept as if at normal speed.
-    int64_t time_us = ticks_to_us(rules, ticks, WAIT_MAX_MS);
-    state->ground_debt_mm =
-        to_state(state->ground_debt_mm - covered_mm(ground_speed(rules), time_us));
-    state->height_debt_mm =
-        to_state(state->height_debt_mm - covered_mm(climb_speed(rules), time_us));
 }
 
 void report_allow_push(const rules_t *rules, report_state_t *state, vec3_t impulse_mm_s)

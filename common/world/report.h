@@ -42,8 +42,5 @@ vec3_t report_correction(const rules_t *rules, const map_t *map, const body_t *f
 vec3_t report_approach(const rules_t *rules, const map_t *map, report_state_t *state,
                        const body_t *from, vec3_t to_mm, uint32_t ticks, uint32_t speed_permille);
 
-// Allows for a wait that was the cluster's fault, beyond the burst allowance.
-void report_allow_wait(const rules_t *rules, report_state_t *state, uint32_t ticks,
-                       uint32_t speed_permille);
 // Allows for the flight that follows an impulse which the client was told to apply.
 void report_allow_push(const rules_t *rules, report_state_t *state, vec3_t impulse_mm_s);

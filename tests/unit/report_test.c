@@ -140,7 +140,7 @@ static void flying_hovering_and_gliding_are_refused_and_end_on_the_floor(void **
     map_destroy(&judge.map);
 }
 
-static void a_push_or_a_wait_that_the_cluster_caused_is_allowed_for(void **state)
+static void a_push_that_the_cluster_caused_is_allowed_for(void **state)
 {
     (void)state;
     judge_t judge = judge_new(yard_new(0), metres(5, 0, 60));
@@ -152,12 +152,6 @@ static void a_push_or_a_wait_that_the_cluster_caused_is_allowed_for(void **state
         assert_int_equal(report(&judge, body.position_mm, 1), REPORT_ACCEPTED);
     }
     assert_true(body.position_mm.x > 40000);
-
-    report_allow_wait(&judge.rules, &judge.state, 150, 1000);
-    for (int sent = 0; sent < 150; sent++) {
-        body_run(&judge.rules.movement, judge.map, &body, YAW_WEST, 1);
-        assert_int_equal(report(&judge, body.position_mm, sent ? 0 : 150), REPORT_ACCEPTED);
-    }
     map_destroy(&judge.map);
 }
 
@@ -209,7 +203,7 @@ int main(void)
         cmocka_unit_test(teleports_and_speed_cheats_are_refused),
         cmocka_unit_test(walls_decks_and_the_ground_cannot_be_passed_even_by_inches),
         cmocka_unit_test(flying_hovering_and_gliding_are_refused_and_end_on_the_floor),
-        cmocka_unit_test(a_push_or_a_wait_that_the_cluster_caused_is_allowed_for),
+        cmocka_unit_test(a_push_that_the_cluster_caused_is_allowed_for),
         cmocka_unit_test(
             a_refused_position_is_approached_at_the_allowed_speed_but_not_through_a_wall),
         cmocka_unit_test(with_the_checks_turned_down_only_bounds_count),
