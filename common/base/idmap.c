@@ -7,6 +7,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/prefetch.h"
 
 static size_t find(const idmap_t *map, uint64_t id)
 {
@@ -35,6 +36,20 @@ void idmap_free(idmap_t *map)
 void *idmap_get(const idmap_t *map, uint64_t id)
 {
     return map->count ? map->slots[find(map, id)].value : NULL;
+}
+
+size_t idmap_get_group(const idmap_t *map, const uint64_t *ids, size_t count,
+                       void *values[IDMAP_GROUP])
+{
+    assert(count <= IDMAP_GROUP);
+    size_t found = 0;
+    for (size_t i = 0; map->count && i < count; i++)
+        prefetch(&map->slots[hash_u64(ids[i]) & (map->capacity - 1)], sizeof *map->slots);
+    for (size_t i = 0; i < count; i++) {
+        values[found] = idmap_get(map, ids[i]);
+        found += values[found] != NULL;
+    }
+    return found;
 }
 
 void idmap_put(idmap_t *map, uint64_t id, void *value)

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { IDMAP_GROUP = 32 };
+
 typedef struct {
     uint64_t id; // Zero in an empty slot.
     void *value;
@@ -17,5 +19,9 @@ typedef struct {
 void idmap_free(idmap_t *map);
 // NULL if the id is absent.
 void *idmap_get(const idmap_t *map, uint64_t id);
+// Looks up to IDMAP_GROUP ids up together, so that the waits for memory overlap. Returns how many
+// values it found, which are the first of `values`.
+size_t idmap_get_group(const idmap_t *map, const uint64_t *ids, size_t count,
+                       void *values[IDMAP_GROUP]);
 void idmap_put(idmap_t *map, uint64_t id, void *value);
 void idmap_remove(idmap_t *map, uint64_t id);

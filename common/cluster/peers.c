@@ -63,12 +63,15 @@ peer_t *peers_reachable(const peers_t *peers, node_id_t id)
     return peer && peer->reachable ? peer : NULL;
 }
 
+bool peer_is_open(const peer_t *peer, Roam__Role role)
+{
+    return peer && peer->role == role && peer->reachable && !peer->draining;
+}
+
 bool peers_any_open(const peers_t *peers, Roam__Role role)
 {
-    for (size_t i = 0; i < peers->all.count; i++) {
-        const peer_t *peer = peers->all.items[i];
-        if (peer->role == role && peer->reachable && !peer->draining) return true;
-    }
+    for (size_t i = 0; i < peers->all.count; i++)
+        if (peer_is_open(peers->all.items[i], role)) return true;
     return false;
 }
 
@@ -221,9 +224,24 @@ static bool take_header(peers_t *peers, peer_t *peer, const Roam__LinkHeader *he
     return lost;
 }
 
+// Every message about one entity starts with its id, as field 1.
+static void announce_entities(const peers_t *peers, reader_t reader)
+{
+    enum { FIXED64_FIELD_1 = 1 << 3 | 1 };
+    uint64_t entities[IDMAP_GROUP];
+    size_t count = 0;
+    for (size_t i = 0; i < IDMAP_GROUP && reader_has_more(&reader); i++) {
+        reader_varint(&reader);
+        reader_t message = {.rest = reader_bytes(&reader)};
+        if (reader_varint(&message) == FIXED64_FIELD_1) entities[count++] = reader_u64(&message);
+    }
+    peers->hooks.expected(peers->hooks_self, entities, count);
+}
+
 static void take_messages(peers_t *peers, peer_t *peer, reader_t reader, arena_t *arena)
 {
-    while (reader_has_more(&reader)) {
+    for (size_t taken = 0; reader_has_more(&reader); taken++) {
+        if (peers->hooks.expected && taken % IDMAP_GROUP == 0) announce_entities(peers, reader);
         uint64_t kind = reader_varint(&reader);
         bytes_t bytes = reader_bytes(&reader);
         if (reader.failed || kind >= COUNT_OF(types) || !types[kind]) continue;

@@ -32,6 +32,8 @@ typedef struct {
 typedef struct {
     // `message` is the struct that goes with the kind, borrowed for the call.
     void (*received)(void *self, peer_t *peer, Roam__LinkKind kind, const void *message);
+    // The next few messages are about these entities, at most IDMAP_GROUP: a hint for prefetching.
+    void (*expected)(void *self, const uint64_t *entities, size_t count);
     // Something may have been lost, in either direction.
     void (*gap)(void *self, peer_t *peer);
     // `reachable` or `draining` has changed.
@@ -58,7 +60,8 @@ void peers_free(peers_t *peers);
 peer_t *peers_find(const peers_t *peers, node_id_t id);
 // NULL unless it is reachable.
 peer_t *peers_reachable(const peers_t *peers, node_id_t id);
-// Whether any peer of that role is reachable and not draining.
+// Whether it has that role, is reachable and is not draining. False for NULL.
+bool peer_is_open(const peer_t *peer, Roam__Role role);
 bool peers_any_open(const peers_t *peers, Roam__Role role);
 // Whether there is no more point in waiting for it: it has gone silent, or never answered.
 bool peers_given_up(const peers_t *peers, const peer_t *peer);

@@ -46,9 +46,9 @@ typedef enum {
 } nav_result_t;
 
 typedef struct {
-    vec3_t waypoints_mm[NAV_WAYPOINTS_MAX]; // A body can go straight from each to the next.
     uint32_t count;
     uint32_t grid_length_mm; // Of the whole route before smoothing; zero if it is a straight line.
+    vec3_t waypoints_mm[NAV_WAYPOINTS_MAX]; // A body can go straight from each to the next.
 } nav_path_t;
 
 // Find the shortest route on the grid. Without this a clear straight line is taken as it is, and a
@@ -82,11 +82,11 @@ typedef struct {
     nav_walk_t state;
     vec3_t goal_mm;
     nav_ticket_t ticket;
-    nav_path_t path;
     uint32_t next; // Of the waypoints.
     bool partial, needs_search;
     uint8_t retries;
     uint16_t slow_steps;
+    nav_path_t path; // Last, so that what each step reads lies together.
 } nav_walker_t;
 
 // May be called at any time: it follows its old path until the new one is found.

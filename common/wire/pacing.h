@@ -12,6 +12,9 @@ enum {
     // A client stops stepping while this many inputs are unacknowledged. A gateway ends a session
     // that has twice as many.
     UNACKNOWLEDGED_INPUTS_MAX = 512,
+    // Spaces act on inputs only at ticks, so a gateway forwards them in one batch, this long
+    // before.
+    INPUT_FLUSH_LEAD_US = 4 * US_PER_MS,
     // A tick in an input may be this far ahead of the clock.
     INPUT_LEAD_MAX_MS = 1000,
 };

@@ -5,24 +5,20 @@
 // A link that keeps losing batches is often an overloaded one, which attaches would load further.
 enum { RECOVERY_PAUSE_US = 400 * US_PER_MS };
 
-static bool is_open_space(const peer_t *peer)
-{
-    return peer && peer->role == ROAM__ROLE__ROLE_SPACE && peer->reachable && !peer->draining;
-}
-
 // The gateway knows nothing of regions: a space that is given a player from elsewhere passes it
 // on. The choice is by rendezvous hash, so that all gateways send a dead space's players to the
 // same stand-in, where they go on seeing each other.
 static peer_t *choose_space(const peers_t *peers, node_id_t wanted, uint64_t entity)
 {
     peer_t *best = peers_reachable(peers, wanted);
-    if (is_open_space(best)) return best;
+    if (peer_is_open(best, ROAM__ROLE__ROLE_SPACE)) return best;
 
     uint64_t key = wanted ? wanted : entity;
     for (size_t i = 0; i < peers->all.count; i++) {
         peer_t *peer = peers->all.items[i];
-        if (!is_open_space(peer)) continue;
-        if (!is_open_space(best) || hash_u64(peer->id ^ key) > hash_u64(best->id ^ key))
+        if (!peer_is_open(peer, ROAM__ROLE__ROLE_SPACE)) continue;
+        if (!peer_is_open(best, ROAM__ROLE__ROLE_SPACE) ||
+            hash_u64(peer->id ^ key) > hash_u64(best->id ^ key))
             best = peer;
     }
     return best;

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "base/prefetch.h"
 #include "gateway/core/congestion.h"
 #include "gateway/core/handshake.h"
 #include "gateway/core/maps.h"
@@ -177,6 +178,19 @@ void gateway_client_opened(gateway_t *gateway, client_id_t client, ip_t address,
     assert(!same_id);
     (void)same_id;
     connection_open(gateway, client, address);
+}
+
+void gateway_expect_clients(const gateway_t *gateway, const client_id_t *clients, size_t count)
+{
+    void *found[IDMAP_GROUP];
+    count = idmap_get_group(&gateway->open, clients, count, found);
+    for (size_t i = 0; i < count; i++) prefetch(found[i], offsetof(connection_t, backlog_bytes));
+    size_t sessions = 0;
+    for (size_t i = 0; i < count; i++) {
+        found[sessions] = ((const connection_t *)found[i])->session;
+        sessions += found[sessions] != NULL;
+    }
+    sessions_prefetch(found, sessions);
 }
 
 void gateway_client_received(gateway_t *gateway, client_id_t client, bytes_t bytes, uint64_t now_us)

@@ -50,6 +50,8 @@ const owners_t *gateway_owners(const gateway_t *gateway);
 typedef uint64_t client_id_t;
 
 void gateway_client_opened(gateway_t *gateway, client_id_t client, ip_t address, uint64_t now_us);
+// These clients, at most IDMAP_GROUP, are about to be read: a hint for prefetching.
+void gateway_expect_clients(const gateway_t *gateway, const client_id_t *clients, size_t count);
 // Any piece of the client's stream.
 void gateway_client_received(gateway_t *gateway, client_id_t client, bytes_t bytes,
                              uint64_t now_us);

@@ -2,16 +2,12 @@
 
 #include <stdlib.h>
 
+#include "base/prefetch.h"
 #include "cluster/stored.h"
 #include "gateway/core/attach.h"
 #include "gateway/core/login.h"
 
-enum {
-    SWEEP_US = 100 * US_PER_MS,
-    REPLACED_US = 10 * US_PER_S,
-    // Spaces act on inputs only at ticks, so one batch just before each tick is soon enough.
-    FLUSH_LEAD_US = 4 * US_PER_MS,
-};
+enum { SWEEP_US = 100 * US_PER_MS, REPLACED_US = 10 * US_PER_S };
 
 static void on_message(void *self, peer_t *peer, Roam__LinkKind kind, const void *message)
 {
@@ -21,6 +17,24 @@ static void on_message(void *self, peer_t *peer, Roam__LinkKind kind, const void
     case ROAM__LINK_KIND__LINK_FENCE: login_take_fence(self, peer, message); break;
     case ROAM__LINK_KIND__LINK_FENCED: login_take_fenced(self, peer, message); break;
     default: break;
+    }
+}
+
+void sessions_prefetch(void *const *sessions, size_t count)
+{
+    for (size_t i = 0; i < count; i++) prefetch(sessions[i], offsetof(session_t, pending));
+    for (size_t i = 0; i < count; i++) prefetch(((session_t *)sessions[i])->inputs.runs.data, 1);
+}
+
+static void on_expected(void *self, const uint64_t *entities, size_t count)
+{
+    void *found[IDMAP_GROUP];
+    count = idmap_get_group(&((sessions_t *)self)->by_entity, entities, count, found);
+    sessions_prefetch(found, count);
+    for (size_t i = 0; i < count; i++) {
+        const session_t *session = found[i];
+        prefetch(session->client, 1);
+        prefetch(session->record.data, min_u64(session->record.size, (size_t)2 * CACHE_LINE));
     }
 }
 
@@ -80,7 +94,10 @@ sessions_t *sessions_new(const member_config_t *config, const world_t *world, do
         .fill_beat = fill_beat,
         .beat_answered = on_beat_reply,
         .answered = on_answer,
-        .peers = {.received = on_message, .gap = on_gap, .changed = on_peer_changed},
+        .peers = {.received = on_message,
+                  .expected = on_expected,
+                  .gap = on_gap,
+                  .changed = on_peer_changed},
     };
     member_init(&sessions->member, ROAM__ROLE__ROLE_GATEWAY, config, world, hooks, now_us);
     const char *counters[] = {"handovers_total", "recoveries_total", "logins_total",
@@ -220,8 +237,7 @@ static void announce_reach(sessions_t *sessions)
     reach.spaces = spaces;
     for (size_t i = 0; i < peers->all.count; i++) {
         const peer_t *peer = peers->all.items[i];
-        if (peer->role == ROAM__ROLE__ROLE_SPACE && peer->reachable && !peer->draining)
-            spaces[reach.n_spaces++] = peer->id;
+        if (peer_is_open(peer, ROAM__ROLE__ROLE_SPACE)) spaces[reach.n_spaces++] = peer->id;
     }
     for (size_t i = 0; i < peers->all.count; i++) {
         peer_t *peer = peers->all.items[i];
@@ -256,7 +272,7 @@ static uint64_t flush_inputs(sessions_t *sessions)
 {
     member_t *member = &sessions->member;
     uint32_t step_hz = member->world->rules.movement.step_hz;
-    uint64_t soon_us = member_cluster_time_us(member) + FLUSH_LEAD_US;
+    uint64_t soon_us = member_cluster_time_us(member) + INPUT_FLUSH_LEAD_US;
     uint64_t tick = tick_at(soon_us, step_hz);
     if (tick != sessions->flush_tick) {
         sessions->flush_tick = tick;

@@ -58,6 +58,8 @@ typedef enum {
     INPUTS_TOO_MANY, // More are unacknowledged than any honest client has.
 } inputs_verdict_t;
 
+// Takes pointers to sessions.
+void sessions_prefetch(void *const *sessions, size_t count);
 // Only after the welcome. It checks every field.
 inputs_verdict_t sessions_inputs(sessions_t *sessions, session_t *session,
                                  const Roam__Inputs *inputs);

@@ -131,26 +131,28 @@ typedef struct {
     player_t *player; // NULL for an entity without a session, which a feature drives.
 } authority_t;
 
+// What the loops over all entities read of each comes first.
 typedef struct {
     uint64_t id;
-    size_t index;
-    epoch_t epoch;        // The highest that this space has heard of.
-    uint64_t fence_term;  // Lower terms are refused.
-    uint64_t expiry_tick; // When a ghost that hears nothing is hidden, or a hidden one forgotten.
+    authority_t *authority; // NULL for a ghost.
+    subject_t *subject;     // NULL while it is not in the world here.
+    uint64_t expiry_tick;   // When a ghost that hears nothing is hidden, or a hidden one forgotten.
 
-    subject_t *subject; // NULL while it is not in the world here.
+    uint64_t pose_tick;
     uint32_t map;
     pose_t pose;
-    uint64_t pose_tick;
     uint32_t guessed_steps; // How many of the steps that led to the pose were guessed.
 
+    epoch_t epoch;    // The highest that this space has heard of.
+    node_id_t source; // Where its ghost comes from.
+
+    uint32_t look_version; // Zero until it has a look.
     uint32_t kind;
     bool hidden;
     buffer_t name, public_data, status;
-    uint32_t look_version; // Zero until it has a look.
 
-    node_id_t source;       // Where its ghost comes from.
-    authority_t *authority; // NULL for a ghost.
+    uint64_t fence_term; // Lower terms are refused.
+    size_t index;
 } entity_t;
 
 static inline bool entity_is_active(const entity_t *entity)

@@ -4,24 +4,35 @@
 #include "wire/message.h"
 #include "world/movement.h"
 
-enum { GONE = 1, HAS_LOOK = 2, HIDDEN = 4, GUESSED_SHIFT = 3, RATE_MAX = 1 << 28 };
+enum { GONE = 1, HAS_LOOK = 2, HIDDEN = 4, GUESSED_SHIFT = 3, HAS_RATES = 32 };
+enum { RATE_MAX = 1 << 28, POSE_SIZE_MAX = 16 * VARINT_SIZE_MAX };
 
-static void put_vector(buffer_t *out, vec3_t vector)
+static uint8_t *put_vector(uint8_t *out, vec3_t vector)
 {
-    buffer_put_signed(out, vector.x);
-    buffer_put_signed(out, vector.y);
-    buffer_put_signed(out, vector.z);
+    out = varint_put(out, zigzag_encode(vector.x));
+    out = varint_put(out, zigzag_encode(vector.y));
+    return varint_put(out, zigzag_encode(vector.z));
+}
+
+static bool has_rates(const pose_t *pose)
+{
+    return !vec3_equal(pose->acceleration_mm_s2, (vec3_t){0}) ||
+           !vec3_equal(pose->angular_velocity_mrad_s, (vec3_t){0});
 }
 
 static void put_pose(buffer_t *out, const pose_t *pose)
 {
-    put_vector(out, pose->position_mm);
-    put_vector(out, pose->velocity_mm_s);
-    put_vector(out, pose->acceleration_mm_s2);
-    put_vector(out, pose->angular_velocity_mrad_s);
     buffer_put_u64(out, (uint64_t)quat16_to_bits(pose->rotation));
-    buffer_put_signed(out, pose->aim_pitch);
-    buffer_put_varint(out, pose->motion | pose->animation << 8 | pose->teleports << 16);
+    uint8_t *next = buffer_extend(out, POSE_SIZE_MAX);
+    next = put_vector(next, pose->position_mm);
+    next = put_vector(next, pose->velocity_mm_s);
+    if (has_rates(pose)) {
+        next = put_vector(next, pose->acceleration_mm_s2);
+        next = put_vector(next, pose->angular_velocity_mrad_s);
+    }
+    next = varint_put(next, zigzag_encode(pose->aim_pitch));
+    next = varint_put(next, pose->motion | pose->animation << 8 | pose->teleports << 16);
+    out->size = (size_t)(next - out->data);
 }
 
 void ghost_encode(buffer_t *out, const ghost_sample_t *sample)
@@ -33,7 +44,8 @@ void ghost_encode(buffer_t *out, const ghost_sample_t *sample)
     buffer_put_varint(out, sample->epoch.term);
     buffer_put_varint(out, sample->epoch.hop);
     buffer_put_varint(out, sample->gone * GONE | sample->has_look * HAS_LOOK |
-                               sample->hidden * HIDDEN | sample->guessed_steps << GUESSED_SHIFT);
+                               sample->hidden * HIDDEN | sample->guessed_steps << GUESSED_SHIFT |
+                               has_rates(&sample->pose) * HAS_RATES);
     if (!sample->gone) {
         buffer_put_varint(out, sample->map);
         put_pose(out, &sample->pose);
@@ -49,7 +61,7 @@ void ghost_encode(buffer_t *out, const ghost_sample_t *sample)
     out->data[start + 1] = (uint8_t)(size >> 7);
 }
 
-static int32_t take_within(reader_t *reader, int64_t most)
+static inline int32_t take_within(reader_t *reader, int64_t most)
 {
     int64_t value = reader_signed(reader);
     if (value >= -most && value <= most) return (int32_t)value;
@@ -57,7 +69,7 @@ static int32_t take_within(reader_t *reader, int64_t most)
     return 0;
 }
 
-static vec3_t take_vector(reader_t *reader, int64_t most)
+static inline vec3_t take_vector(reader_t *reader, int64_t most)
 {
     vec3_t vector;
     vector.x = take_within(reader, most);
@@ -66,13 +78,15 @@ static vec3_t take_vector(reader_t *reader, int64_t most)
     return vector;
 }
 
-static void take_pose(reader_t *reader, pose_t *pose)
+static void take_pose(reader_t *reader, pose_t *pose, bool with_rates)
 {
+    pose->rotation = quat16_from_bits((int64_t)reader_u64(reader));
     pose->position_mm = take_vector(reader, MAP_COORDINATE_MAX_MM);
     pose->velocity_mm_s = take_vector(reader, 4 * MOVEMENT_SPEED_MAX_MM_S);
-    pose->acceleration_mm_s2 = take_vector(reader, RATE_MAX);
-    pose->angular_velocity_mrad_s = take_vector(reader, RATE_MAX);
-    pose->rotation = quat16_from_bits((int64_t)reader_u64(reader));
+    if (with_rates) {
+        pose->acceleration_mm_s2 = take_vector(reader, RATE_MAX);
+        pose->angular_velocity_mrad_s = take_vector(reader, RATE_MAX);
+    }
     pose->aim_pitch = (int16_t)reader_signed(reader);
     uint64_t states = reader_varint(reader);
     pose->motion = (uint8_t)states;
@@ -94,7 +108,7 @@ bool ghost_decode(reader_t *samples, ghost_sample_t *sample)
     sample->guessed_steps = flags >> GUESSED_SHIFT & 3;
     if (!sample->gone) {
         sample->map = (uint32_t)reader_varint(&reader);
-        take_pose(&reader, &sample->pose);
+        take_pose(&reader, &sample->pose, flags & HAS_RATES);
     }
     look_t *look = &sample->look;
     if (sample->has_look) {

@@ -2,8 +2,9 @@
 // entity near a border.
 //
 // A sample is a varint size, then: the id in 8 bytes; term, hop and flags as varints; unless it is
-// gone, the map and the pose as varints in the order of pose_t; and with a look, its kind, name,
-// public data and status. A reader ignores what follows, which is room to grow.
+// gone, the map, the rotation in 8 bytes and the rest of the pose as varints, where a flag says if
+// the two rates of change are there; and with a look, its kind, name, public data and status. A
+// reader ignores what follows, which is room to grow.
 #pragma once
 
 #include "cluster/epoch.h"

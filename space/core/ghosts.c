@@ -1,6 +1,7 @@
 #include "space/core/ghosts.h"
 
 #include "space/core/ghost_codec.h"
+#include "space/core/lookahead.h"
 #include "space/core/present.h"
 #include "wire/message.h"
 
@@ -102,6 +103,7 @@ void ghosts_send(ground_t *ground)
 
     int32_t reach_mm = world_ghost_reach_mm(scene->world);
     for (size_t i = 0; i < scene->held.count; i++) {
+        lookahead_held(scene, i, 1);
         entity_t *entity = scene->held.items[i];
         if (entity->subject) show_to_those_near(ground, entity, reach_mm);
         withdraw_from_the_rest(ground, entity);
@@ -164,11 +166,19 @@ void ghosts_take(ground_t *ground, peer_t *space, const Roam__Ghosts *ghosts)
     const rules_t *rules = &scene->world->rules;
     reader_t samples = {.rest = bytes_of_field(ghosts->samples)};
     while (reader_has_more(&samples)) {
-        ghost_sample_t sample;
-        if (ghost_decode(&samples, &sample) && sample.map < rules->map_count)
-            take_sample(scene, space->id, ghosts->tick, &sample);
-        else
-            figures_count_refusal(&scene->member->figures, "link_malformed");
+        ghost_sample_t group[IDMAP_GROUP];
+        uint64_t ids[IDMAP_GROUP];
+        size_t count = 0;
+        while (count < IDMAP_GROUP && reader_has_more(&samples)) {
+            if (ghost_decode(&samples, &group[count]) && group[count].map < rules->map_count) {
+                ids[count] = group[count].id;
+                count++;
+            } else {
+                figures_count_refusal(&scene->member->figures, "link_malformed");
+            }
+        }
+        lookahead_ids(scene, ids, count);
+        for (size_t i = 0; i < count; i++) take_sample(scene, space->id, ghosts->tick, &group[i]);
     }
     neighbour_t *neighbour = space->user;
     if (neighbour && !ghosts->more) neighbour->ghosts_tick = ghosts->tick;

@@ -2,6 +2,7 @@
 
 #include "space/core/effects.h"
 #include "space/core/handover.h"
+#include "space/core/lookahead.h"
 #include "space/core/move.h"
 #include "space/core/present.h"
 #include "space/core/updates.h"
@@ -110,6 +111,7 @@ static void move_player(scene_t *scene, entity_t *entity, uint64_t elapsed)
 void players_move(scene_t *scene, uint64_t elapsed)
 {
     for (size_t i = 0; i < scene->held.count; i++) {
+        lookahead_held(scene, i, 1);
         entity_t *entity = scene->held.items[i];
         const player_t *player = entity->authority->player;
         if (!player || entity->authority->hold >= HOLD_SAVING) continue;
@@ -227,6 +229,7 @@ void players_tell(ground_t *ground)
     scene_t *scene = ground->scene;
     uint32_t releases_left = RELEASES_PER_TICK_MAX;
     for (size_t i = scene->held.count; i-- > 0;) {
+        lookahead_held(scene, i, -1);
         entity_t *entity = scene->held.items[i];
         if (!entity->authority->player) continue;
         if (entity_is_active(entity)) tell_player(ground, entity, &releases_left);

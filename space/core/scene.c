@@ -3,7 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/prefetch.h"
 #include "cluster/stored.h"
+
+enum { PREFETCH_AHEAD = 16 };
 
 void scene_init(scene_t *scene, member_t *member, uint32_t entities_max)
 {
@@ -70,6 +73,7 @@ entity_t *scene_meet(scene_t *scene, uint64_t id)
 void scene_expire(scene_t *scene)
 {
     for (size_t i = scene->all.count; i-- > 0;) {
+        prefetch(scene->all.items[excess_u64(i, PREFETCH_AHEAD)], offsetof(entity_t, map));
         entity_t *entity = scene->all.items[i];
         if (entity->authority || scene->tick < entity->expiry_tick) continue;
         if (entity->subject)

@@ -12,6 +12,7 @@
 #include "space/core/effects.h"
 #include "space/core/ghosts.h"
 #include "space/core/handover.h"
+#include "space/core/lookahead.h"
 #include "space/core/players.h"
 #include "space/core/registry.h"
 #include "wire/message.h"
@@ -82,6 +83,11 @@ static void on_message(void *self, peer_t *peer, Roam__LinkKind kind, const void
         take_from_space(self, peer, kind, message);
     else
         take_from_gateway(self, peer, kind, message);
+}
+
+static void on_expected(void *self, const uint64_t *entities, size_t count)
+{
+    lookahead_ids(&((space_t *)self)->scene, entities, count);
 }
 
 // Gateways repair their own links, by attaching again.
@@ -167,7 +173,7 @@ space_t *space_new(const space_config_t *config, const world_t *world, uint64_t 
         .beat_answered = on_beat_reply,
         .answered = on_answer,
         .commanded = on_command,
-        .peers = {on_message, on_link_trouble, on_link_trouble, on_peer_forgotten},
+        .peers = {on_message, on_expected, on_link_trouble, on_link_trouble, on_peer_forgotten},
     };
     member_init(&space->member, ROAM__ROLE__ROLE_SPACE, &config->member, world, hooks, now_us);
     scene_init(&space->scene, &space->member, config->entities_max);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/prefetch.h"
 #include "base/text.h"
 #include "cluster/stored.h"
 #include "space/combat/combat.h"
@@ -18,7 +19,6 @@ enum {
     STRAY_PATIENCE_TICKS = 20,
     CORPSE_MS = 3000,
     PREFETCH_STRIDE = 3,
-    CACHE_LINE_SIZE = 64,
 };
 
 static herd_t *herd_of(const scene_t *scene)
@@ -158,22 +158,13 @@ static bool is_dormant(const herd_t *herd)
            !herd->ledger.partings.count;
 }
 
-__attribute__((always_inline)) static inline void prefetch_bytes(const void *start, size_t size)
-{
-    for (size_t at = 0; at < size; at += CACHE_LINE_SIZE)
-        __builtin_prefetch((const char *)start + at);
-}
-
-// Thousands of NPCs do not fit in the cache, and each is three pointers deep. Asking for each level
-// a few NPCs before it is needed lets those waits overlap. Unless these are inlined, gcc takes them
-// for functions without an effect, and drops the calls.
-__attribute__((always_inline)) static inline void prefetch(npc_t *const *coming)
+// Each NPC is three pointers deep, so each level is asked for a few NPCs before the next.
+static void prefetch_coming(npc_t *const *coming)
 {
     const size_t stride = PREFETCH_STRIDE;
-    prefetch_bytes(coming[3 * stride], offsetof(npc_t, walk.walker.path.waypoints_mm[1]));
-    __builtin_prefetch(&coming[3 * stride]->walk.walker.next);
-    prefetch_bytes(coming[2 * stride]->entity, sizeof(entity_t));
-    prefetch_bytes(coming[stride]->entity->authority, sizeof(authority_t));
+    prefetch(coming[3 * stride], offsetof(npc_t, walk.walker.path.waypoints_mm[1]));
+    prefetch(coming[2 * stride]->entity, sizeof(entity_t));
+    prefetch(coming[stride]->entity->authority, sizeof(authority_t));
 }
 
 static void on_moved(void *self)
@@ -184,7 +175,7 @@ static void on_moved(void *self)
     herd->ledger.pressing.count = 0;
     // Those that a callback adds begin in the next tick, so one that spawns another cannot loop.
     for (size_t i = 0, count = herd->all.count; i < count; i++) {
-        if (i + (size_t)3 * PREFETCH_STRIDE < count) prefetch(&herd->all.items[i]);
+        if (i + (size_t)3 * PREFETCH_STRIDE < count) prefetch_coming(&herd->all.items[i]);
         advance(herd, herd->all.items[i]);
         ledger_notice(herd, herd->all.items[i]);
     }

@@ -6,7 +6,10 @@
 // the bits.
 #pragma once
 
+#include <assert.h>
+
 #include "base/idmap.h"
+#include "base/prefetch.h"
 #include "space/sight/fit.h"
 #include "space/sight/grid.h"
 #include "space/sight/sight.h"
@@ -20,7 +23,6 @@ enum {
     SLOT_WAITING = TIERS,
     // A subject that moves further in a tick is flagged in the grid, as is one that appears.
     STRIDE_MAX_MM = 500,
-    CACHE_LINE = 64,
 };
 
 // Versions count up within a subject, over all its tracks, so equal versions mean equal tracks.
@@ -79,6 +81,8 @@ struct subject {
     track_t rest;
     uint32_t rest_version;
 };
+
+static_assert(offsetof(subject_t, entity) <= SIGHT_MOVE_BYTES, "what a move touches comes first");
 
 typedef struct {
     uint32_t index; // The subject's.

@@ -9,6 +9,9 @@ typedef struct sight sight_t;
 typedef struct subject subject_t;
 typedef struct viewer viewer_t;
 
+// How much of a subject, from its start, a tick touches. For prefetching.
+enum { SIGHT_MOVE_BYTES = 200 };
+
 typedef struct {
     uint64_t records, enters, leaves, restarts;
     uint64_t deferred; // Updates put off for a budget or for overload.

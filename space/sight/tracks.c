@@ -162,10 +162,9 @@ void sight_advance(sight_t *sight, uint64_t tick, uint32_t overload)
     size_t count = sight->subjects.count;
     grid_begin(&sight->grid, count);
     for (size_t i = 0; i < count; i++) {
-        const char *ahead =
-            (const char *)sight->subjects.items[min_u64(i + PREFETCH_AHEAD, count - 1)];
-        for (size_t line = 0; ahead && line < 4; line++)
-            __builtin_prefetch(ahead + CACHE_LINE * line);
+        size_t ahead = min_u64(i + PREFETCH_AHEAD, count - 1);
+        prefetch(sight->subjects.items[ahead], SIGHT_MOVE_BYTES);
+        prefetch(shared_track(sight, sight->phase, ahead, 0), TIERS * sizeof(shared_track_t));
 
         subject_t *subject = sight->subjects.items[i];
         if (!subject) continue;

@@ -176,16 +176,10 @@ static void write_records(sight_t *sight, viewer_t *viewer, bit_writer_t *writer
     }
 }
 
-static void prefetch(const void *start, size_t size)
-{
-    for (size_t at = 0; start && at < size; at += CACHE_LINE)
-        __builtin_prefetch((const char *)start + at);
-}
-
 static void prefetch_successor(sight_t *sight, viewer_t *viewer)
 {
-    prefetch(viewer->successor.viewer, sizeof *viewer + CACHE_LINE);
-    prefetch(viewer->successor.self, offsetof(subject_t, entity));
+    prefetch(viewer->successor.viewer, sizeof *viewer);
+    prefetch(viewer->successor.self, SIGHT_MOVE_BYTES);
     prefetch(viewer->successor.slots, 6 * CACHE_LINE);
     if (sight->last_written)
         sight->last_written->successor = (successor_t){viewer, viewer->self, viewer->slots.items};

@@ -37,6 +37,10 @@ static void an_idmap_agrees_with_an_array_under_churn(void **state)
     for (int i = 0; i < 50000; i++) {
         uint64_t id = (uint64_t)random_between(&random, 1, 499);
         assert_ptr_equal(idmap_get(&map, id), present[id] ? &marks[id] : NULL);
+        void *found[IDMAP_GROUP];
+        assert_int_equal(idmap_get_group(&map, (uint64_t[]){UINT64_MAX, id}, 2, found),
+                         present[id]);
+        if (present[id]) assert_ptr_equal(found[0], &marks[id]);
         present[id] = random_next(&random) & 1;
         if (present[id])
             idmap_put(&map, id, &marks[id]);

@@ -1,0 +1,43 @@
+// Prefetching for the loops over entities, which wait for memory more than they compute. An
+// entity's state is four pointers deep, so each level is asked for a few entities before the next.
+#pragma once
+
+#include "base/prefetch.h"
+#include "space/core/scene.h"
+
+enum { LOOKAHEAD_LEVELS = 4, LOOKAHEAD_STRIDE = 2 };
+
+// One level, which reads the one before it.
+static inline void lookahead_level(const entity_t *entity, unsigned level)
+{
+    if (level == 0) {
+        prefetch(entity, sizeof *entity);
+    } else if (level == 1) {
+        prefetch(entity->authority, sizeof(authority_t));
+        prefetch(entity->subject, SIGHT_MOVE_BYTES);
+    } else if (entity->authority && level == 2) {
+        prefetch(entity->authority->player, sizeof(player_t));
+        prefetch(entity->authority->watches.items, sizeof(watch_t));
+    } else if (entity_player(entity)) {
+        prefetch(entity->authority->player->inputs.runs.data, 1);
+    }
+}
+
+// For a loop that is at `index` of `entities`, and goes up (1) or down (-1).
+static inline void lookahead(entity_t *const *entities, size_t count, size_t index, int direction,
+                             unsigned levels)
+{
+#pragma GCC unroll 4
+    for (unsigned level = 0; level < levels; level++) {
+        size_t ahead = index + (size_t)direction * LOOKAHEAD_STRIDE * (LOOKAHEAD_LEVELS - level);
+        if (ahead < count) lookahead_level(entities[ahead], level);
+    }
+}
+
+static inline void lookahead_held(const scene_t *scene, size_t index, int direction)
+{
+    lookahead(scene->held.items, scene->held.count, index, direction, LOOKAHEAD_LEVELS);
+}
+
+// For messages about these entities, which are about to be read. Unknown ids do no harm.
+void lookahead_ids(const scene_t *scene, const uint64_t *ids, size_t count);
