@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
+#include "base/prefetch.h"
 #include "node/node.h"
 
 enum { WATCH_EVERY_MS = 20, LINGER_US = 2 * US_PER_S, LAST_WORDS_US = 300 * US_PER_MS };
@@ -145,6 +146,14 @@ void client_lost(client_t *client)
 {
     client->lost = true;
     client_watch(client);
+}
+
+void clients_expect(const clients_t *clients, const client_id_t *ids, size_t count)
+{
+    void *found[IDMAP_GROUP];
+    count = idmap_get_group(&clients->by_id, ids, count, found);
+    // A transport's own fields follow.
+    for (size_t i = 0; i < count; i++) prefetch(found[i], sizeof(client_t) + CACHE_LINE);
 }
 
 void clients_send(clients_t *clients, client_id_t id, bytes_t frames)

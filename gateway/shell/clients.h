@@ -6,6 +6,7 @@
 
 #include "base/idmap.h"
 #include "gateway/core/gateway.h"
+#include "gateway/shell/poller.h"
 
 typedef struct clients clients_t;
 typedef struct client client_t;
@@ -37,6 +38,7 @@ struct client {
 
 struct clients {
     uv_loop_t *loop;
+    poller_t *poller; // Of the streams. The program makes and destroys it.
     gateway_t *gateway;
     figures_t *figures;
     gateway_limits_t limits;
@@ -61,6 +63,7 @@ uint64_t clients_now_us(clients_t *clients);
 void clients_end_wait(clients_t *clients);
 
 // The node's hooks.
+void clients_expect(const clients_t *clients, const client_id_t *ids, size_t count);
 void clients_send(clients_t *clients, client_id_t id, bytes_t frames);
 void clients_dismiss(clients_t *clients, client_id_t id);
 bool clients_flush(clients_t *clients);

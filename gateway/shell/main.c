@@ -1,6 +1,8 @@
 // roam-gateway: the gateway's core, the node runtime, and a listener for each transport.
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "gateway/core/refusal.h"
@@ -123,6 +125,9 @@ static bool start(shell_t *shell, failure_t *failure)
     options->gateway.member = node_member(shell->node);
     shell->gateway = gateway_new(&options->gateway, shell->world, node_now_us());
     clients_init(&shell->clients, node_loop(shell->node), shell->gateway, &options->gateway.limits);
+    shell->clients.poller = poller_new(shell->clients.loop, streams_ready, &shell->clients);
+    if (!shell->clients.poller)
+        return failure_set(failure, "cannot wait on sockets: %s", strerror(errno));
     shell->trust = trust_new(shell->clients.loop, options->proxy_from, failure);
     return shell->trust && open_certificate(shell, failure) && open_tcp(shell, failure) &&
            open_http(shell, failure) && open_tutorial(shell, failure);
@@ -132,6 +137,7 @@ static void finish(shell_t *shell)
 {
     close_listeners(shell);
     if (shell->gateway) clients_close(&shell->clients);
+    poller_destroy(&shell->clients.poller);
     websocket_destroy(&shell->websocket);
     tutorial_port_destroy(&shell->tutorial);
     tls_destroy(&shell->tls);
@@ -142,6 +148,11 @@ static void finish(shell_t *shell)
     world_destroy(&shell->world);
     buffer_free(&shell->full_goodbye);
     buffer_free(&shell->ports_text);
+}
+
+static void clients_coming(void *shell, const uint64_t *clients, size_t count)
+{
+    clients_expect(&((shell_t *)shell)->clients, clients, count);
 }
 
 static void client_send(void *shell, uint64_t client, bytes_t frames)
@@ -169,7 +180,8 @@ int main(int argc, char **argv)
     if (options_read(&shell.options, argc, argv, &failure) && start(&shell, &failure)) {
         log_line(LOG_LEVEL_INFO, "listening on %s%.*s", shell.options.bind,
                  (int)shell.ports_text.size, (const char *)shell.ports_text.data);
-        node_hooks_t hooks = {&shell, client_send, client_close, flush, close_listeners};
+        node_hooks_t hooks = {&shell,       clients_coming, client_send,
+                              client_close, flush,          close_listeners};
         status = node_run(shell.node, gateway_core(shell.gateway), &hooks);
     } else {
         fprintf(stderr, "roam-gateway: %s\n", failure.text);

@@ -1,27 +1,37 @@
 // One recv() for each socket that a pass finds ready, and one send() for each piece of output,
-// straight from the outbox. The loop only says which sockets are ready: libuv's own streams would
-// add a request to every write.
+// straight from the outbox. The poller only says which sockets are ready: libuv's own streams
+// would add a request to every write.
 #include "gateway/shell/stream.h"
 
 #include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/prefetch.h"
 #include "gateway/core/proxy.h"
 #include "gateway/shell/trust.h"
 
-enum { READ_SIZE = 16 * 1024, DISCARD_MAX = 256 * 1024 };
-
-static void on_ready(uv_poll_t *poll, int status, int events);
+enum {
+    READ_SIZE = 16 * 1024,
+    DISCARD_MAX = 256 * 1024,
+    ACK_DELAY_US = 40 * US_PER_MS, // For how long Linux holds an acknowledgement back.
+};
 
 static size_t unsent_size(const stream_t *stream)
 {
     return stream->unsent.size - stream->unsent_offset;
 }
 
+static bool watch(stream_t *stream, poller_wish_t wish)
+{
+    return poller_watch(stream->client.clients->poller, stream->client.socket, wish, stream);
+}
+
 static void lose(stream_t *stream)
 {
-    uv_poll_stop(&stream->poll);
+    watch(stream, POLLER_NOTHING);
     client_lost(&stream->client);
 }
 
@@ -30,9 +40,34 @@ static bool must_wait(void)
     return errno == EAGAIN || errno == EINTR;
 }
 
+// A write acknowledges for nothing what was read. But once Linux has waited for one in vain, it
+// spends a packet on each read, until a write closely follows one. This makes it wait again.
+static void delay_acks(const stream_t *stream)
+{
+    setsockopt(stream->client.socket, IPPROTO_TCP, TCP_QUICKACK, &(int){0}, sizeof(int));
+}
+
+static void before_read(stream_t *stream)
+{
+    stream->read_us = clients_now_us(stream->client.clients);
+    if (stream->unanswered_us && stream->read_us < stream->unanswered_us + ACK_DELAY_US) return;
+    if (stream->unanswered_us) delay_acks(stream);
+    stream->unanswered_us = stream->read_us;
+}
+
+// The kernel counts from the packet's arrival to the write itself, so half the time is allowed.
+static void before_write(stream_t *stream)
+{
+    if (stream->unanswered_us &&
+        clients_now_us(stream->client.clients) > stream->read_us + ACK_DELAY_US / 2)
+        delay_acks(stream);
+    stream->unanswered_us = 0;
+}
+
 // Returns how much the socket took.
 static size_t send_some(stream_t *stream, bytes_t bytes)
 {
+    before_write(stream);
     ssize_t sent = send(stream->client.socket, bytes.data, bytes.size, MSG_NOSIGNAL);
     if (sent < 0 && !must_wait()) lose(stream);
     return sent < 0 ? 0 : (size_t)sent;
@@ -47,7 +82,7 @@ void stream_write(stream_t *stream, bytes_t bytes)
     if (!client_may_queue(&stream->client, waiting, bytes.size - sent)) return;
 
     buffer_append(&stream->unsent, bytes.data + sent, bytes.size - sent);
-    if (!waiting) uv_poll_start(&stream->poll, UV_READABLE | UV_WRITABLE, on_ready);
+    if (!waiting) watch(stream, POLLER_WRITING);
     client_watch(&stream->client);
 }
 
@@ -70,7 +105,7 @@ static void write_unsent(stream_t *stream)
     }
     if (stream->unsent.size || stream->client.lost) return;
     buffer_free(&stream->unsent);
-    uv_poll_start(&stream->poll, UV_READABLE, on_ready);
+    watch(stream, POLLER_READING);
     if (stream->finishing) stream_finish(stream);
 }
 
@@ -98,27 +133,42 @@ static void take(stream_t *stream, bytes_t bytes)
     stream->heard = true;
 }
 
-static void read_once(stream_t *stream)
+// Returns whether it read as much as it could take, and so may have left some.
+static bool read_once(stream_t *stream)
 {
     uint8_t data[READ_SIZE];
+    before_read(stream);
     ssize_t size = recv(stream->client.socket, data, sizeof data, 0);
     if (size > 0)
         take(stream, (bytes_t){data, (size_t)size});
     else if (size == 0 || !must_wait())
         lose(stream);
+    return size == READ_SIZE;
 }
 
-static void on_ready(uv_poll_t *poll, int status, int events)
+static void serve(stream_t *stream, uint32_t events)
 {
-    stream_t *stream = poll->data;
     if (stream->client.lost) {
         lose(stream);
         return;
     }
     // What came before a reset, such as a Leave, can still be read.
-    if (status < 0 || events & UV_READABLE) read_once(stream);
-    if (status < 0) lose(stream);
-    if (events & UV_WRITABLE && !stream->client.lost) write_unsent(stream);
+    bool left_some = (events & ~EPOLLOUT) && read_once(stream);
+    if (events & EPOLLERR) lose(stream);
+    if (stream->client.lost) return;
+    if (events & EPOLLOUT) write_unsent(stream);
+    // The stream's end is also something left to read.
+    if ((left_some || events & (EPOLLRDHUP | EPOLLHUP)) && !unsent_size(stream))
+        watch(stream, POLLER_READING);
+}
+
+void streams_ready(void *clients, const struct epoll_event *events, size_t count)
+{
+    client_id_t ids[IDMAP_GROUP] = {0};
+    for (size_t i = 0; i < count; i++) prefetch(events[i].data.ptr, sizeof(stream_t));
+    for (size_t i = 0; i < count; i++) ids[i] = ((const client_t *)events[i].data.ptr)->id;
+    gateway_expect_clients(((clients_t *)clients)->gateway, ids, count);
+    for (size_t i = 0; i < count; i++) serve(events[i].data.ptr, events[i].events);
 }
 
 static void transport_send(client_t *client, bytes_t frames)
@@ -138,18 +188,13 @@ static size_t transport_unsent(client_t *client)
     return unsent_size((stream_t *)client);
 }
 
-static void free_stream(uv_handle_t *poll)
-{
-    free(poll->data);
-}
-
 static void transport_destroy(client_t *client)
 {
     stream_t *stream = (stream_t *)client;
     if (stream->filter) stream->filter->destroy(stream);
     buffer_free(&stream->unsent);
-    uv_close((uv_handle_t *)&stream->poll, free_stream);
     close(client->socket);
+    free(stream);
 }
 
 stream_t *stream_open(clients_t *clients, int socket, ip_t address)
@@ -157,15 +202,13 @@ stream_t *stream_open(clients_t *clients, int socket, ip_t address)
     static const transport_t transport = {transport_send, transport_dismissed, transport_unsent,
                                           transport_destroy};
     stream_t *stream = memory_new(1, sizeof *stream);
-    if (uv_poll_init_socket(clients->loop, &stream->poll, socket) != 0) {
+    stream->client = (client_t){
+        .transport = &transport, .clients = clients, .socket = socket, .address = address};
+    if (!watch(stream, POLLER_NEW)) {
         close(socket);
         free(stream);
         return NULL;
     }
-    stream->client = (client_t){
-        .transport = &transport, .clients = clients, .socket = socket, .address = address};
-    stream->poll.data = stream;
-    uv_poll_start(&stream->poll, UV_READABLE, on_ready);
     client_open(&stream->client);
     return stream;
 }

@@ -22,11 +22,14 @@ struct stream {
     buffer_t unsent; // Holds memory only while the socket is full.
     size_t unsent_offset;
     size_t discarded_bytes;
+    uint64_t read_us, unanswered_us; // Its last read, and the first that no write has followed.
     bool heard, finishing;
-    uv_poll_t poll;
 };
 
-// Takes the socket over. NULL if the loop cannot watch it.
+// For the clients' poller.
+poller_ready_t streams_ready;
+
+// Takes the socket over, which must not block. NULL if the poller cannot watch it.
 stream_t *stream_open(clients_t *clients, int socket, ip_t address);
 // Straight to the socket, past any filter.
 void stream_write(stream_t *stream, bytes_t bytes);
