@@ -2,6 +2,11 @@
 
 local space, online_ms, count = take(), take_number(), take_number()
 
+-- Redis would format these numbers again for each player.
+local saved_ms = string.format('%.0f', now_ms)
+local online_until_ms = string.format('%.0f', now_ms + online_ms)
+local roll = {} -- Scores and members, for one ZADD.
+
 -- For decimal numbers that may not fit a double.
 local function exceeds(a, b) return #a > #b or (#a == #b and a > b) end
 
@@ -9,7 +14,8 @@ local function publish(player, online, gateway, ...)
     local key = prefix .. 'player:' .. player
     if online then
         redis.call('HSET', key, 'space', space, 'gateway', gateway, ...)
-        redis.call('ZADD', prefix .. 'online', now_ms + online_ms, player)
+        roll[#roll + 1] = online_until_ms
+        roll[#roll + 1] = player
     else
         redis.call('HSET', key, ...)
         redis.call('HDEL', key, 'space', 'gateway')
@@ -39,11 +45,14 @@ local function save_next()
     -- A save under an earlier term comes from the copy that the claim is about to replace.
     if stored[5] and term >= issued then redis.call('HDEL', key, 'claim', 'claim_until_ms') end
     publish(player, online, gateway, 'name', name, 'epoch', term_text .. '.' .. hop_text,
-        'map', map, 'x', x, 'y', y, 'z', z, 'saved_ms', now_ms)
+        'map', map, 'x', x, 'y', y, 'z', z, 'saved_ms', saved_ms)
     return 0, highest
 end
 
 local outcomes = {}
 for i = 1, count do outcomes[i] = {save_next()} end
+for first = 1, #roll, 2000 do
+    redis.call('ZADD', prefix .. 'online', unpack(roll, first, math.min(first + 1999, #roll)))
+end
 redis.call('HSET', prefix .. 'cluster', 'online_ms', online_ms)
 return outcomes
