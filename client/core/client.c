@@ -171,7 +171,11 @@ void roam_client_update(roam_client_t *client, const roam_input_t *input, uint64
     if (client->session.phase == PHASE_CLOSED) return;
     controls_set(&client->player.controls, input);
 
-    if (client->transport) client->transport->receive(client->transport, client);
+    transport_t *transport = client->transport;
+    // Without a socket to wait on, the game cannot have looked at one.
+    if (transport && !(client->skips_read && transport->socket >= 0))
+        transport->receive(transport, client);
+    client->skips_read = false;
     receive_messages(client);
     session_advance(client);
 
@@ -182,7 +186,7 @@ void roam_client_update(roam_client_t *client, const roam_input_t *input, uint64
                         client->now_us, client->elapsed_us);
     }
     session_send(client);
-    if (client->transport) client->transport->send(client->transport, client);
+    if (transport) transport->send(transport, client);
     if (client->session.phase == PHASE_CLOSED) fight_abandon(client);
     flights_advance(client);
     feed_end_update(client);
@@ -200,6 +204,11 @@ uint64_t roam_client_deadline_us(const roam_client_t *client)
 int64_t roam_client_socket(const roam_client_t *client)
 {
     return client->transport ? client->transport->socket : -1;
+}
+
+void roam_client_skip_read(roam_client_t *client)
+{
+    client->skips_read = true;
 }
 
 void roam_client_leave(roam_client_t *client)

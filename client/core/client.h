@@ -65,7 +65,7 @@ struct roam_client {
     transport_t *transport;
     uint64_t caller_us;         // The time given to the last update.
     int64_t now_us, elapsed_us; // The client's own time starts at zero.
-    bool started;
+    bool started, skips_read;
 
     link_t link;
     session_t session;
@@ -118,6 +118,8 @@ void receive_messages(roam_client_t *client);
 // Takes a snapshot's acknowledgement, and its state if it has one.
 void player_acknowledge(roam_client_t *client, uint32_t ack, uint64_t ack_tick,
                         const own_state_t *state);
+// Takes by how many ticks a snapshot, other than a restart, found the player's steps behind.
+void player_note_lag(roam_client_t *client, uint64_t lag_ticks);
 // Gives up the player and its unacknowledged inputs, with the session.
 void player_abandon(roam_client_t *client);
 // Whether it is leaving and has no action left to send, so that it takes no more steps.

@@ -9,6 +9,15 @@ enum {
     WAIT_US = US_PER_S,
     // A longer frame is a pause. Making up for it would play out an input that nobody gave.
     CATCH_UP_MAX_US = 500 * US_PER_MS,
+    // These settle where one snapshot in 20 finds its input late.
+    SLACK_UP_US = US_PER_MS,
+    SLACK_DOWN_US = 50,
+    SLACK_SLEW_DIVISOR = 100,
+    // A frame at 60 a second. Inputs that come much earlier than their snapshot cost the gateway an
+    // acknowledgement, as late ones do.
+    SLACK_MAX_US = 20 * US_PER_MS,
+    // One late batch. More is a stall, which no slack would cover.
+    MISSING_STEPS_MAX = QUIET_STEPS_MAX + 1,
 };
 
 static int64_t start_us(const pacer_t *pacer, uint64_t tick)
@@ -20,6 +29,20 @@ void pacer_skip(pacer_t *pacer)
 {
     pacer->next_tick = tick_at((uint64_t)pacer->time_us, pacer->step_hz) + 1;
     pacer->skipped = true;
+}
+
+void pacer_learn(pacer_t *pacer, uint64_t missing_steps)
+{
+    if (missing_steps > MISSING_STEPS_MAX) return;
+    int64_t wanted_us =
+        missing_steps ? pacer->slack_us + SLACK_UP_US : pacer->wanted_slack_us - SLACK_DOWN_US;
+    pacer->wanted_slack_us = clamp_i64(wanted_us, 0, SLACK_MAX_US);
+}
+
+void pacer_adapt(pacer_t *pacer, int64_t elapsed_us)
+{
+    int64_t slew_us = elapsed_us / SLACK_SLEW_DIVISOR;
+    pacer->slack_us += clamp_i64(pacer->wanted_slack_us - pacer->slack_us, -slew_us, slew_us);
 }
 
 bool pacer_advance(pacer_t *pacer, uint32_t step_hz, int64_t target_us, int64_t elapsed_us)

@@ -3,14 +3,18 @@
 // A space runs a step once its tick has come, so the pacer follows the server's clock plus the
 // time that an input takes to get there. It closes small differences by running 5% fast or slow.
 // Far behind, it gives up the ticks between; far ahead, it crawls or waits.
+//
+// Pings do not show all of that time: a step waits for the game's next frame, and a packet for a
+// busy gateway's next read. So the pacer learns the rest from the inputs that arrive late.
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
-    int64_t time_us;    // Steps are due up to this server time.
-    uint64_t next_tick; // That of the next step.
+    int64_t time_us;                   // Steps are due up to this server time.
+    uint64_t next_tick;                // That of the next step.
+    int64_t slack_us, wanted_slack_us; // What it has learnt to add to its target.
     uint32_t step_hz;
     bool running;
     bool skipped; // Ticks were given up, and no step has told the server yet.
@@ -18,6 +22,10 @@ typedef struct {
 
 // Moves towards `target_us`. Returns true if it had to skip ticks, other than to start.
 bool pacer_advance(pacer_t *pacer, uint32_t step_hz, int64_t target_us, int64_t elapsed_us);
+// A snapshot lacked this many of the steps that were meant to be in it, which may be none.
+void pacer_learn(pacer_t *pacer, uint64_t missing_steps);
+// Moves the slack towards what was learnt, by too little to be seen.
+void pacer_adapt(pacer_t *pacer, int64_t elapsed_us);
 // Gives up the steps that are due.
 void pacer_skip(pacer_t *pacer);
 // The server's acknowledgements show that the next step will take this tick.

@@ -6,7 +6,7 @@ enum {
     // Long enough to play on through the replacement of a space or a gateway.
     UNACKNOWLEDGED_MAX_MS = 4000,
     // Inputs aim to arrive this early, plus twice the jitter up to a limit.
-    LEAD_MARGIN_US = 4 * US_PER_MS,
+    LEAD_MARGIN_US = INPUT_FLUSH_LEAD_US + 2 * US_PER_MS,
     LEAD_JITTER_MAX_US = 50 * US_PER_MS,
     LEAD_MAX_US = INPUT_LEAD_MAX_MS * US_PER_MS / 2,
 };
@@ -86,6 +86,23 @@ static void raise_verdict(roam_client_t *client, own_verdict_t verdict, vec3_t b
         event.reason = ROAM_CORRECTION_MISPREDICTED;
     }
     client_raise(client, event);
+}
+
+// Held inputs leave with the step of a snapshot's tick. That snapshot then acknowledges them all,
+// and carries TCP's acknowledgement too, which would otherwise cost the gateway a packet. Returns
+// the ticks between snapshots, or zero if they are so few that nothing could be held.
+static uint32_t batch_period(const roam_client_t *client)
+{
+    const rules_t *rules = atlas_rules(&client->atlas);
+    uint32_t period = (uint32_t)(rules->movement.step_hz / rules->snapshot_hz);
+    return period > QUIET_STEPS_MAX ? period : 0;
+}
+
+void player_note_lag(roam_client_t *client, uint64_t lag_ticks)
+{
+    if (client->player.held || !client->player.pacer.running) return;
+    bool may_hold = client->config.batch && !batch_period(client);
+    pacer_learn(&client->player.pacer, excess_u64(lag_ticks, may_hold ? QUIET_STEPS_MAX : 0));
 }
 
 void player_acknowledge(roam_client_t *client, uint32_t ack, uint64_t ack_tick,
@@ -184,6 +201,9 @@ static bool take_step(roam_client_t *client)
     size_t action_count = fight_take_step(client, &step);
     actions_take(&player->actions, pacer->step_hz, &step.actions, action_count);
     predictor_step(predictor, &client->atlas, step);
+    uint32_t period = batch_period(client);
+    if (period && pacer->next_tick % period == client->status.snapshot_tick % period)
+        predictor->steps.urgent = true;
     pacer->next_tick++;
     player->controls.pressed = 0;
     client->figures.inputs_sent++;
@@ -193,7 +213,7 @@ static bool take_step(roam_client_t *client)
 static int64_t pace_target_us(const roam_client_t *client)
 {
     const server_clock_t *clock = &client->clock;
-    int64_t lead_us = clock->best.rtt_us / 2 + LEAD_MARGIN_US +
+    int64_t lead_us = clock->best.rtt_us / 2 + LEAD_MARGIN_US + client->player.pacer.slack_us +
                       (int64_t)fmin(2 * clock->jitter_us, LEAD_JITTER_MAX_US);
     return clock_server_us(clock, client->now_us) + min_i64(lead_us, LEAD_MAX_US);
 }
@@ -218,6 +238,9 @@ void player_advance(roam_client_t *client)
     }
 
     uint32_t step_hz = (uint32_t)atlas_rules(&client->atlas)->movement.step_hz;
+    // A jump keeps its pace, so that its arc is the same every time.
+    if (player->predictor.body.flags & BODY_GROUNDED)
+        pacer_adapt(&player->pacer, client->elapsed_us);
     client->figures.resyncs +=
         pacer_advance(&player->pacer, step_hz, pace_target_us(client), client->elapsed_us);
     while (pacer_wait_us(&player->pacer) <= 0) {

@@ -175,6 +175,7 @@ static bool take_snapshot(roam_client_t *client, const Roam__Snapshot *snapshot,
         return failure_set(failure, "the player's attributes are malformed");
     player_acknowledge(client, ack, excess_u64(client->status.snapshot_tick, snapshot->lag),
                        snapshot->own ? &own : NULL);
+    if (!snapshot->restart) player_note_lag(client, snapshot->lag);
     if (snapshot->mail) take_mail(client, snapshot->mail);
     return take_view(client, snapshot, failure);
 }

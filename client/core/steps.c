@@ -47,7 +47,7 @@ static bool repeats(const step_t *step, const step_t *before)
 
 void steps_add(steps_t *steps, const step_t *step)
 {
-    steps->changed |= !repeats(step, &steps->previous);
+    steps->urgent |= !repeats(step, &steps->previous);
     *ARRAY_ADD(steps->kept) = steps->previous = *step;
     steps->previous.actions = (buffer_t){0};
 }
@@ -65,7 +65,7 @@ void steps_trim(steps_t *steps)
 void steps_rewind(steps_t *steps)
 {
     steps->unsent = steps->acked + 1;
-    steps->changed = true;
+    steps->urgent = true;
 }
 
 uint64_t steps_newest_tick(const steps_t *steps, uint64_t acked_tick)
@@ -146,8 +146,8 @@ static void send_frame(steps_t *steps, link_t *link, arena_t *arena)
 void steps_send(steps_t *steps, link_t *link, arena_t *arena, bool batch)
 {
     if (!sequence_after(steps->unsent, steps->acked)) steps->unsent = steps->acked + 1;
-    if (batch && !steps->changed && steps_next_number(steps) - steps->unsent <= QUIET_STEPS_MAX)
+    if (batch && !steps->urgent && steps_next_number(steps) - steps->unsent <= QUIET_STEPS_MAX)
         return;
     while (steps->unsent != steps_next_number(steps)) send_frame(steps, link, arena);
-    steps->changed = false;
+    steps->urgent = false;
 }

@@ -33,7 +33,7 @@ typedef struct {
     uint32_t acked;  // The newest that the server has run. Older ones may still be kept.
     uint32_t unsent; // The first that this connection has not carried.
     step_t previous; // The newest, even once it is dropped.
-    bool changed;    // An unsent step differs from the one before it.
+    bool urgent;     // An unsent step must not wait, as when it differs from the one before it.
 } steps_t;
 
 steps_t steps_make(uint32_t first);
@@ -43,7 +43,7 @@ void steps_add(steps_t *steps, const step_t *step);
 void steps_trim(steps_t *steps);
 // Makes all that are not acknowledged due to be sent again.
 void steps_rewind(steps_t *steps);
-// With `batch`, steps that only repeat the one before wait for up to QUIET_STEPS_MAX others.
+// With `batch`, steps that are not urgent wait for up to QUIET_STEPS_MAX others.
 void steps_send(steps_t *steps, link_t *link, arena_t *arena, bool batch);
 // The tick that the newest step will take, given that of the acknowledged one.
 uint64_t steps_newest_tick(const steps_t *steps, uint64_t acked_tick);

@@ -214,6 +214,8 @@ ROAM_API uint64_t roam_client_deadline_us(const roam_client_t *client);
 // It is -1 while there is nothing to wait for, so ask after each update.
 // It is another one whenever roam_link_t.number changes, even if its value is the same.
 ROAM_API int64_t roam_client_socket(const roam_client_t *client);
+// Says that the socket was just found not to be readable, which saves the next update a read.
+ROAM_API void roam_client_skip_read(roam_client_t *client);
 
 // Settings that may change at any time.
 ROAM_API void roam_client_set_prediction(roam_client_t *client, uint32_t predict);

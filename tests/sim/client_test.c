@@ -116,11 +116,11 @@ static void a_stalled_honest_client_is_never_kicked(void **state)
 }
 
 // With `clock_stops`, as when a laptop sleeps, the game's clock does not show the pause.
-static void suspend_and_return(uint64_t ms, bool clock_stops, uint64_t resumes, uint64_t logins)
+static roam_figures_t suspend_and_return(uint64_t ms, bool clock_stops, bool may_end)
 {
     sim_t *sim = four_corners(34);
     // The inputs on their way when a session ends are lost with it.
-    sim->excuses.disconnects = sim->excuses.rollbacks = logins > 1;
+    sim->excuses.disconnects = sim->excuses.rollbacks = may_end;
     roam_config_t config = roam_config_default();
     config.conditions.rtt_ms = 80;
     sim_client_t *client = sim_join_at(sim, "ada", &config, 60, 60);
@@ -135,24 +135,39 @@ static void suspend_and_return(uint64_t ms, bool clock_stops, uint64_t resumes, 
     sim_run_ms(sim, 1000);
 
     assert_true(sim_is_playing(client));
-    assert_int_equal(sim_figures(client)->resumes, resumes);
-    assert_int_equal(sim_figures(client)->logins, logins);
-    assert_int_equal(sim_figures(client)->corrections, 0);
+    roam_figures_t figures = *sim_figures(client);
+    assert_int_equal(figures.corrections, 0);
     // A stopped clock is put right twice if the connection ended meanwhile: by the snapshots that
     // were waiting, and by the Welcome.
-    assert_in_range(sim_figures(client)->resyncs, 1, 1 + (clock_stops && resumes));
-    assert_in_range(sim_figures(client)->inputs_sent - sent, 15, 33);
+    assert_in_range(figures.resyncs, 1, 1 + (clock_stops && figures.resumes));
+    assert_in_range(figures.inputs_sent - sent, 15, 33);
+    // A resume that loses the race with the logout has cost two more round trips.
+    if (figures.resumes && figures.logins > 1)
+        sim_run_ms(sim, (uint64_t)2 * config.conditions.rtt_ms);
     assert_true(roam_client_player(client->roam)->authority.position.x > 61);
     sim_destroy(&sim);
+    return figures;
 }
 
 static void a_suspended_game_is_in_control_again_within_a_second(void **state)
 {
     (void)state;
+    static const struct {
+        uint64_t ms, resumes, logins;
+    } cases[] = {
+        {5000, 0, 1},  // The connection lasts.
+        {15000, 1, 1}, // The session does.
+        {31000, 0, 2}, // Neither does.
+    };
     for (int clock_stops = 0; clock_stops < 2; clock_stops++) {
-        suspend_and_return(5000, clock_stops, 0, 1);  // The connection lasts.
-        suspend_and_return(15000, clock_stops, 1, 1); // The session does.
-        suspend_and_return(30000, clock_stops, 0, 2); // Neither does.
+        for (size_t i = 0; i < COUNT_OF(cases); i++) {
+            roam_figures_t figures =
+                suspend_and_return(cases[i].ms, clock_stops, cases[i].logins > 1);
+            assert_int_equal(figures.resumes, cases[i].resumes);
+            assert_int_equal(figures.logins, cases[i].logins);
+        }
+        // The idle limit and the grace period add up to this, so the resume races with the logout.
+        suspend_and_return(30000, clock_stops, true);
     }
 }
 

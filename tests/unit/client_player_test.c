@@ -144,6 +144,31 @@ static void unchanged_inputs_are_batched_and_changed_ones_go_at_once(void **stat
     finish(stage, 0);
 }
 
+// Of the snapshots in six seconds, how many came before the step of their own tick.
+static int count_late_inputs(stage_t *stage, uint64_t frame_us)
+{
+    int late = 0;
+    for (uint64_t end_us = stage->elapsed_us + 6 * US_PER_S; stage->elapsed_us < end_us;) {
+        uint64_t snapshots = figures(stage)->snapshots;
+        stage_frame_at(stage, stage->elapsed_us + frame_us);
+        late += figures(stage)->snapshots != snapshots &&
+                player(stage)->acked_tick != roam_client_status(stage->client)->snapshot_tick;
+    }
+    return late;
+}
+
+static void held_inputs_reach_each_snapshot_in_time_even_with_slow_frames(void **state)
+{
+    (void)state;
+    stage_t *stage = play_in(stage_world(), 0);
+    stage->input.forward = 1;
+    assert_true(count_late_inputs(stage, 23000) > 6); // While it learns.
+    uint32_t messages = stage->input_messages;
+    assert_in_range(count_late_inputs(stage, 23000), 0, 6);
+    assert_in_range(stage->input_messages - messages, 59, 61);
+    finish(stage, 0);
+}
+
 static void a_press_shorter_than_a_step_still_jumps(void **state)
 {
     (void)state;
@@ -410,6 +435,7 @@ int main(void)
         cmocka_unit_test(a_correction_snaps_the_logic_and_fades_on_screen),
         cmocka_unit_test(pushes_and_teleports_are_not_mispredictions),
         cmocka_unit_test(unchanged_inputs_are_batched_and_changed_ones_go_at_once),
+        cmocka_unit_test(held_inputs_reach_each_snapshot_in_time_even_with_slow_frames),
         cmocka_unit_test(a_press_shorter_than_a_step_still_jumps),
         cmocka_unit_test(inputs_arrive_just_before_their_tick_at_any_rtt),
         cmocka_unit_test(after_a_long_stall_the_client_waits_for_its_steps_to_run),

@@ -39,6 +39,8 @@ namespace Roam
         [DllImport(Library, CallingConvention = C)]
         public static extern long roam_client_socket(IntPtr client);
         [DllImport(Library, CallingConvention = C)]
+        public static extern void roam_client_skip_read(IntPtr client);
+        [DllImport(Library, CallingConvention = C)]
         public static extern void roam_client_set_prediction(IntPtr client, uint predict);
         [DllImport(Library, CallingConvention = C)]
         public static extern void roam_client_set_smoothing(IntPtr client, Smoothing* smoothing);

@@ -228,6 +228,9 @@ namespace Roam
         /// <summary>The socket to wait on meanwhile, or -1. Ask after each update.</summary>
         public long Socket => Native.roam_client_socket(Handle);
 
+        /// <summary>The socket was just found not to be readable: the next update need not read.</summary>
+        public void SkipRead() => Native.roam_client_skip_read(Handle);
+
         /// <summary>
         /// Changes when the socket is another one, even if its value is the same.
         /// </summary>
