@@ -92,7 +92,7 @@ start_cluster() {
 # start_bots NAME WORKLOAD COUNT SECONDS FLAG...
 start_bots() {
     ROAM_LOGINS_PER_S=$logins_per_s "$bin/roam" bots --connect "127.0.0.1:$port" --workload "$2" \
-        --count "$3" --seconds "$4" --json --quiet "${@:5}" >"$work/$1.json" &
+        --count "$3" --seconds "$4" --inspect 32 --json --quiet "${@:5}" >"$work/$1.json" &
     bots+=($!)
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/idmap.h"
 #include "base/memory.h"
+#include "base/prefetch.h"
 #include "wire/pacing.h"
 
 enum {
@@ -148,6 +149,12 @@ void checker_place(checker_t *checker, uint32_t bot, footing_t footing)
     subject->placed_tick = footing.tick;
     idmap_put(&checker->subject_of, footing.entity, subject);
     trail_start(&checker->trails[bot], footing.number, footing.tick, footing.position_mm);
+}
+
+void checker_expect(const checker_t *checker, uint32_t bot)
+{
+    prefetch(&checker->subjects[bot], sizeof(subject_t));
+    prefetch(&checker->trails[bot], offsetof(trail_t, acks));
 }
 
 void checker_step(checker_t *checker, uint32_t bot, footing_t footing)

@@ -59,6 +59,8 @@ typedef struct {
 // The bot has logged in, or something other than its inputs has moved it.
 void checker_place(checker_t *checker, uint32_t bot, footing_t footing);
 void checker_withdraw(checker_t *checker, uint32_t bot);
+// Prefetches what the next call for that bot will touch.
+void checker_expect(const checker_t *checker, uint32_t bot);
 void checker_step(checker_t *checker, uint32_t bot, footing_t footing);
 // For each snapshot: its tick, the input that it acknowledges, and how many are in view.
 void checker_snapshot(checker_t *checker, uint32_t bot, uint64_t tick, uint32_t number,

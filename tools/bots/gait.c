@@ -1,5 +1,7 @@
 #include "tools/bots/gait.h"
 
+#include <stdlib.h>
+
 #include "base/fixed.h"
 #include "base/numbers.h"
 
@@ -11,6 +13,7 @@ enum {
     NEARBY_MM = 30000,
     FAILURES_MAX = 4,
     BLOCKED_STEPS = 8,
+    HEADING_SLACK = ANGLE_QUARTER / 360, // A quarter of a degree.
 };
 
 void gait_arrive(gait_t *gait, ground_t *ground, vec3_t position_mm)
@@ -75,6 +78,8 @@ static void follow_routes(gait_t *gait, const movement_rules_t *rules, const bod
     if (gait->walker.state != NAV_WALKING) choose_goal(gait, body->position_mm);
     if (gait->walker.state != NAV_WALKING) return;
     nav_walk_t state = nav_walker_steer(&gait->walker, gait->ground->nav, body, input);
+    // Like a player, it keeps its heading while that is good enough.
+    if (abs((int16_t)(input->yaw - body->yaw)) < HEADING_SLACK) input->yaw = body->yaw;
     if (state == NAV_IDLE) gait->failures = 0;
     if (state == NAV_FAILED)
         gait->steps_left = ++gait->failures > 1 ? (uint32_t)rules->step_hz / 3 : 0;

@@ -10,12 +10,12 @@ typedef struct {
     workload_t workload;
     random_t random;
     ground_t *ground; // NULL until it has arrived on one.
-    nav_walker_t walker;
     bool has_set_off;
     uint32_t steps_left; // Of an erratic curve, or of a pause after finding no route.
     uint32_t failures;   // Goals in a row that were out of reach.
     uint32_t slow_steps;
     int32_t turn_per_step;
+    nav_walker_t walker;
 } gait_t;
 
 // Drops the route, after a login or a teleport.

@@ -11,11 +11,14 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/prefetch.h"
 #include "tools/bots/report.h"
 
 enum {
     SLICE_US = 3 * US_PER_MS,
     UPDATES_PER_POLL = 256,
+    READS_PER_POLL = 1024,
+    CLIENT_PREFETCH_BYTES = 4096, // About the size of one. Only speed depends on it.
     LAUNCHES_PER_SLICE = 200,
     REVIEW_US = 250 * US_PER_MS,
     INSPECTION_US = 3 * US_PER_S,
@@ -66,29 +69,55 @@ static void update(swarm_t *swarm, uint32_t index)
     swarm->deadlines_us[index] = roam_client_deadline_us(bot->client);
 }
 
+// Thousands of bots do not fit in the cache, so each one's memory is asked for a little earlier.
+static void look_ahead(const swarm_t *swarm, const uint32_t *indexes, size_t left)
+{
+    if (left > 2) {
+        prefetch(&swarm->bots[indexes[2]], offsetof(bot_t, gait.walker.path.waypoints_mm[1]));
+        checker_expect(swarm->checker, indexes[2]);
+    }
+    if (left > 1) prefetch(swarm->bots[indexes[1]].client, CLIENT_PREFETCH_BYTES);
+}
+
 static void read_sockets(swarm_t *swarm)
 {
-    struct epoll_event events[1024];
+    struct epoll_event events[READS_PER_POLL];
+    uint32_t ready[READS_PER_POLL];
     int count = epoll_wait(swarm->epoll, events, COUNT_OF(events), 0);
-    for (int i = 0; i < count; i++) update(swarm, events[i].data.u32);
+    for (int i = 0; i < count; i++) ready[i] = events[i].data.u32;
+    for (int i = 0; i < count; i++) {
+        look_ahead(swarm, &ready[i], (size_t)(count - i));
+        update(swarm, ready[i]);
+    }
+}
+
+// Updates the next few bots that are due, from `first` on, and returns where to go on.
+static uint32_t step_some(swarm_t *swarm, uint32_t first)
+{
+    uint64_t now_us = roam_time_us();
+    uint32_t due[UPDATES_PER_POLL], count = 0;
+    for (; first < swarm->launched && count < COUNT_OF(due); first++)
+        if (swarm->deadlines_us[first] <= now_us) due[count++] = first;
+    for (uint32_t i = 0; i < count; i++) {
+        look_ahead(swarm, &due[i], count - i);
+        uint64_t due_us = swarm->deadlines_us[due[i]];
+        if (swarm->measuring && due_us)
+            tally_add(&swarm->measures.lateness_ms, (roam_time_us() - due_us) / US_PER_MS);
+        roam_client_skip_read(swarm->bots[due[i]].client);
+        update(swarm, due[i]);
+    }
+    return first;
 }
 
 static void run_slice(swarm_t *swarm)
 {
     uint64_t began_us = roam_time_us();
-    read_sockets(swarm);
-    uint32_t updates = 0;
-    for (uint32_t i = 0; i < swarm->launched; i++) {
-        uint64_t due_us = swarm->deadlines_us[i];
-        if (due_us > began_us) continue;
-        if (swarm->measuring && due_us)
-            tally_add(&swarm->measures.lateness_ms, (roam_time_us() - due_us) / US_PER_MS);
-        update(swarm, i);
-        if (++updates % UPDATES_PER_POLL != 0) continue;
+    uint32_t next = 0;
+    do {
         read_sockets(swarm);
+        next = step_some(swarm, next);
         grounds_work(&swarm->grounds, roam_time_us());
-    }
-    grounds_work(&swarm->grounds, roam_time_us());
+    } while (next < swarm->launched);
     uint64_t rest_us = excess_u64(began_us + SLICE_US, roam_time_us());
     if (rest_us > 0) usleep((useconds_t)rest_us);
 }

@@ -22,8 +22,7 @@ typedef struct {
     swarm_t *swarm;
     uint32_t index;
     roam_client_t *client; // NULL until its turn to log in.
-    gait_t gait;
-    lens_t *lens; // Set while its views are inspected.
+    lens_t *lens;          // Set while its views are inspected.
 
     bool inside, ever_inside, closed;
     uint64_t started_us;
@@ -34,7 +33,8 @@ typedef struct {
 
     uint64_t snapshots, snapshot_us, snapshot_tick, bytes_down, bytes_up; // As last counted.
     uint32_t link_number;
-    int socket; // That is being watched, or -1.
+    int socket;  // That is being watched, or -1.
+    gait_t gait; // Last, since most of it is a route's far end.
 } bot_t;
 
 // What a warm-up resets.
