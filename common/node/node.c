@@ -1,5 +1,4 @@
 // The loop. One pass: wait, feed the core all that has arrived, advance it, and do what it asks.
-#include "base/idmap.h"
 #include "base/numbers.h"
 #include "node/log.h"
 #include "node/node_private.h"
@@ -93,17 +92,6 @@ static void carry_out(node_t *node, out_t out)
     }
 }
 
-static void announce_clients(const node_t *node, size_t first)
-{
-    const outbox_t *outbox = node->core.outbox;
-    uint64_t clients[IDMAP_GROUP];
-    size_t count = 0;
-    for (size_t i = first; i < min_u64(first + IDMAP_GROUP, outbox->entries.count); i++)
-        if (outbox->entries.items[i].kind == OUT_CLIENT_SEND)
-            clients[count++] = outbox->entries.items[i].to;
-    if (count) node->hooks.clients_coming(node->hooks.self, clients, count);
-}
-
 // Returns when the next pass is due.
 static uint64_t run_pass(node_t *node)
 {
@@ -111,10 +99,8 @@ static uint64_t run_pass(node_t *node)
     bool again = feed(node);
     uint64_t deadline_us = core->advance(core->self, node_now_us());
     // A hook may feed the core, and so add entries.
-    for (size_t i = 0; i < core->outbox->entries.count; i++) {
-        if (node->hooks.clients_coming && i % IDMAP_GROUP == 0) announce_clients(node, i);
+    for (size_t i = 0; i < core->outbox->entries.count; i++)
         carry_out(node, outbox_get(core->outbox, i));
-    }
     outbox_clear(core->outbox);
 
     again |= courier_flush(node->courier);

@@ -32,8 +32,6 @@ typedef struct {
 // core its link messages and Redis replies, advances it, empties its outbox and calls `flush`.
 typedef struct {
     void *self;
-    // These clients, at most IDMAP_GROUP, are about to be sent to: a hint for prefetching.
-    void (*clients_coming)(void *self, const uint64_t *clients, size_t count);
     void (*client_send)(void *self, uint64_t client, bytes_t frames);
     void (*client_close)(void *self, uint64_t client);
     // Writes what the pass queued. It may feed the core. Returns true to have another pass at once,

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
-#include "base/prefetch.h"
 #include "node/node.h"
 
 enum { WATCH_EVERY_MS = 20, LINGER_US = 2 * US_PER_S, LAST_WORDS_US = 300 * US_PER_MS };
@@ -148,31 +147,49 @@ void client_lost(client_t *client)
     client_watch(client);
 }
 
-void clients_expect(const clients_t *clients, const client_id_t *ids, size_t count)
-{
-    void *found[IDMAP_GROUP];
-    count = idmap_get_group(&clients->by_id, ids, count, found);
-    // A transport's own fields follow.
-    for (size_t i = 0; i < count; i++) prefetch(found[i], sizeof(client_t) + CACHE_LINE);
-}
-
 void clients_send(clients_t *clients, client_id_t id, bytes_t frames)
 {
     client_t *client = idmap_get(&clients->by_id, id);
-    if (!client || client->lost) return;
-    client->transport->send(client, frames);
-    client->unprobed_bytes += frames.size;
+    if (!client) return;
+    *ARRAY_ADD(clients->pieces) = (piece_t){client, clients->output.size, frames.size, 0};
+    buffer_append(&clients->output, frames.data, frames.size);
+    uint32_t number = (uint32_t)clients->pieces.count;
+    *(client->first_piece ? &clients->pieces.items[client->last_piece - 1].next
+                          : &client->first_piece) = number;
+    client->last_piece = number;
+}
+
+// A gateway that has fallen behind finds several snapshots for each client. With a write for each,
+// the next pass would find yet more, until the spaces took it for dead. With one write for all, a
+// pass has a limit however late it is.
+static void write_pieces(clients_t *clients, client_t *client)
+{
+    clients->joined.size = 0;
+    while (client->first_piece) {
+        const piece_t *piece = &clients->pieces.items[client->first_piece - 1];
+        buffer_append(&clients->joined, clients->output.data + piece->offset, piece->size);
+        client->first_piece = piece->next;
+    }
+    if (!clients->joined.size || client->lost) return;
+    client->transport->send(client, buffer_bytes(&clients->joined));
+    client->unprobed_bytes += clients->joined.size;
     if (client->unprobed_bytes > clients->limits.congested_bytes / 2) client_watch(client);
 }
 
 void clients_dismiss(clients_t *clients, client_id_t id)
 {
     client_t *client = idmap_get(&clients->by_id, id);
-    if (client && !client->lost) client->transport->dismissed(client);
+    if (!client) return;
+    write_pieces(clients, client);
+    if (!client->lost) client->transport->dismissed(client);
 }
 
 bool clients_flush(clients_t *clients)
 {
+    for (size_t i = 0; i < clients->pieces.count; i++)
+        write_pieces(clients, clients->pieces.items[i].client);
+    clients->pieces.count = clients->output.size = 0;
+
     bool again = clients->wants_pass;
     clients->wants_pass = false;
     clients->now_us = 0;
@@ -196,5 +213,8 @@ void clients_close(clients_t *clients)
     lose_all(clients);
     uv_close((uv_handle_t *)&clients->timer, NULL);
     free(clients->watched.items);
+    free(clients->pieces.items);
+    buffer_free(&clients->output);
+    buffer_free(&clients->joined);
     idmap_free(&clients->by_id);
 }

@@ -33,8 +33,16 @@ struct client {
     size_t unprobed_bytes; // Sent since then.
     size_t dropped_bytes;  // Once not zero, the stream has a hole and the client must go.
     uint64_t linger_until_us;
+    uint32_t first_piece, last_piece; // Of what this pass has for it, counted from 1.
     bool watched, lost;
 };
+
+// One of the core's outputs for a client.
+typedef struct {
+    client_t *client;
+    size_t offset, size; // In `output`.
+    uint32_t next;       // The same client's.
+} piece_t;
 
 struct clients {
     uv_loop_t *loop;
@@ -45,6 +53,8 @@ struct clients {
     uint64_t now_us; // Of this pass, read at its first use.
     idmap_t by_id;
     client_id_t last_id;
+    ARRAY(piece_t) pieces;
+    buffer_t output, joined;
     ARRAY(client_t *) watched;
     size_t lingering;
     uv_timer_t timer;
@@ -62,8 +72,7 @@ uint64_t clients_now_us(clients_t *clients);
 // sleep with the work half done.
 void clients_end_wait(clients_t *clients);
 
-// The node's hooks.
-void clients_expect(const clients_t *clients, const client_id_t *ids, size_t count);
+// The node's hooks. What is sent waits for the flush, or for the client's dismissal.
 void clients_send(clients_t *clients, client_id_t id, bytes_t frames);
 void clients_dismiss(clients_t *clients, client_id_t id);
 bool clients_flush(clients_t *clients);

@@ -150,11 +150,6 @@ static void finish(shell_t *shell)
     buffer_free(&shell->ports_text);
 }
 
-static void clients_coming(void *shell, const uint64_t *clients, size_t count)
-{
-    clients_expect(&((shell_t *)shell)->clients, clients, count);
-}
-
 static void client_send(void *shell, uint64_t client, bytes_t frames)
 {
     clients_send(&((shell_t *)shell)->clients, client, frames);
@@ -180,8 +175,7 @@ int main(int argc, char **argv)
     if (options_read(&shell.options, argc, argv, &failure) && start(&shell, &failure)) {
         log_line(LOG_LEVEL_INFO, "listening on %s%.*s", shell.options.bind,
                  (int)shell.ports_text.size, (const char *)shell.ports_text.data);
-        node_hooks_t hooks = {&shell,       clients_coming, client_send,
-                              client_close, flush,          close_listeners};
+        node_hooks_t hooks = {&shell, client_send, client_close, flush, close_listeners};
         status = node_run(shell.node, gateway_core(shell.gateway), &hooks);
     } else {
         fprintf(stderr, "roam-gateway: %s\n", failure.text);

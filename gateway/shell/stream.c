@@ -1,5 +1,5 @@
-// One recv() for each socket that a pass finds ready, and one send() for each piece of output,
-// straight from the outbox. The poller only says which sockets are ready: libuv's own streams
+// One recv() for each socket that a pass finds ready, and one send() for all that it has for a
+// client. The poller only says which sockets are ready: libuv's own streams
 // would add a request to every write.
 #include "gateway/shell/stream.h"
 
