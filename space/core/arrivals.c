@@ -33,10 +33,8 @@ static player_t *new_player(const scene_t *scene, const peer_t *gateway, const R
     input_log_append_runs(&player->inputs, bytes_of_field(attach->runs));
 
     // The client's snapshots keep their spacing, and never go back in time.
-    const rules_t *rules = &scene->world->rules;
     if (attach->last_tick <= scene->tick + scene_ticks(scene, INPUT_LEAD_MAX_MS))
-        player->snapshot_due_tick =
-            attach->last_tick + rules->movement.step_hz / rules->snapshot_hz;
+        player->snapshot_due_tick = attach->last_tick + scene_snapshot_period(scene);
     return player;
 }
 

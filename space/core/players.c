@@ -128,11 +128,12 @@ static bool is_done_leaving(const scene_t *scene, const authority_t *authority)
     return idle || is_overdue_to_leave(scene, player);
 }
 
-// The next tick of its own phase, so that a space's snapshots are spread over its ticks.
-static uint64_t next_snapshot_tick(const scene_t *scene, const entity_t *entity)
+// Each player has a phase, so that a space's snapshots are spread over its ticks. This is how many
+// ticks ago that came round.
+static uint64_t ticks_past_phase(const scene_t *scene, const entity_t *entity)
 {
-    uint64_t period = scene->world->rules.movement.step_hz / scene->world->rules.snapshot_hz;
-    return scene->tick + period - (scene->tick + entity->id % period) % period;
+    uint64_t period = scene_snapshot_period(scene);
+    return (scene->tick + entity->id % period) % period;
 }
 
 static void tell_player(ground_t *ground, entity_t *entity, uint32_t *releases_left)
@@ -140,7 +141,8 @@ static void tell_player(ground_t *ground, entity_t *entity, uint32_t *releases_l
     scene_t *scene = ground->scene;
     authority_t *authority = entity->authority;
     player_t *player = authority->player;
-    bool due = scene->tick >= player->snapshot_due_tick && entity->subject;
+    bool due = scene->tick >= player->snapshot_due_tick && entity->subject &&
+               (!player->viewer || ticks_past_phase(scene, entity) == 0);
     bool teleported = player->told.teleports != authority->mover.teleports;
     player->told.teleports = authority->mover.teleports;
 
@@ -153,7 +155,9 @@ static void tell_player(ground_t *ground, entity_t *entity, uint32_t *releases_l
                      player->presence != ROAM__PRESENCE__PRESENCE_DETACHED;
     bytes_t frame = {0};
     if (due && listening && !(teleported && target)) frame = updates_write_snapshot(scene, entity);
-    if (due) player->snapshot_due_tick = next_snapshot_tick(scene, entity);
+    if (due)
+        player->snapshot_due_tick =
+            scene->tick + scene_snapshot_period(scene) - ticks_past_phase(scene, entity);
 
     if (target) {
         --*releases_left;

@@ -37,6 +37,12 @@ static inline uint64_t scene_ticks(const scene_t *scene, uint64_t ms)
     return ticks_in_ms(ms, (uint32_t)scene->world->rules.movement.step_hz);
 }
 
+// In ticks.
+static inline uint64_t scene_snapshot_period(const scene_t *scene)
+{
+    return (uint64_t)(scene->world->rules.movement.step_hz / scene->world->rules.snapshot_hz);
+}
+
 static inline uint64_t *scene_figure(const scene_t *scene, const char *name)
 {
     return figure(&scene->member->figures, name);

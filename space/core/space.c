@@ -31,6 +31,7 @@ struct space {
     balance_t balance;
 
     uint64_t finished_tick;
+    uint64_t ticks_behind; // The clock, when the present tick began.
     uint64_t ghost_deadline_us;
     uint32_t overload;
     uint64_t overrun_tick;
@@ -210,14 +211,13 @@ ground_t *space_ground(space_t *space)
     return &space->ground;
 }
 
-// A space that cannot keep up skips ticks, so it never falls behind, and sheds far updates until
-// it stops skipping.
-static void note_pace(space_t *space, uint64_t elapsed)
+// A space that cannot keep up sheds far updates until it stops losing time.
+static void note_pace(space_t *space, uint64_t lost_ticks)
 {
     const scene_t *scene = &space->scene;
     bool recent = scene->tick < space->overrun_tick + scene_ticks(scene, OVERLOAD_RECOVERY_MS);
-    if (elapsed > 1) {
-        *scene_figure(scene, "overruns_total") += elapsed - 1;
+    if (lost_ticks) {
+        *scene_figure(scene, "overruns_total") += lost_ticks;
         // One overrun may be the machine's hiccup. Two close together are load.
         if (recent && space->overload < OVERLOAD_MAX) space->overload++;
         space->overrun_tick = scene->tick;
@@ -227,13 +227,20 @@ static void note_pace(space_t *space, uint64_t elapsed)
     }
 }
 
-static void begin_tick(space_t *space, uint64_t tick)
+// A late space skips whole snapshot periods and runs the other ticks late, so it is never a period
+// behind. Each tick then still tells one share of the viewers, from the tracks that they hold.
+// Skipping straight to the present would scramble the shares, which costs several times as much,
+// and a space that had once been late might never recover.
+static void begin_tick(space_t *space, uint64_t clock_tick)
 {
     scene_t *scene = &space->scene;
-    uint64_t elapsed = tick - scene->tick;
-    scene->tick = tick;
+    uint64_t behind = clock_tick - (scene->tick + 1);
+    uint64_t lost_ticks = excess_u64(behind, space->ticks_behind);
+    space->ticks_behind = behind % scene_snapshot_period(scene);
+    uint64_t elapsed = clock_tick - space->ticks_behind - scene->tick;
+    scene->tick += elapsed;
     space->member.status.ticks++;
-    note_pace(space, elapsed);
+    note_pace(space, lost_ticks);
 
     players_move(scene, elapsed);
     FEATURES_CALL(scene->features, moved);

@@ -141,7 +141,8 @@ struct sight {
     const world_t *world;
     sight_counters_t counters;
     uint64_t tick, advances;
-    uint64_t repeated_advance; // The last that did not bring a later tick.
+    uint64_t *phase_advances;  // For each phase, its newest.
+    uint64_t previous_advance; // Of this phase.
     uint32_t phase, phase_count, overload;
 
     // By a subject's index.

@@ -14,6 +14,7 @@ sight_t *sight_new(const world_t *world)
     sight->world = world;
     sight->phase_count = (uint32_t)(world->rules.movement.step_hz / world->rules.snapshot_hz);
     sight->tracks = memory_new(sight->phase_count, sizeof *sight->tracks);
+    sight->phase_advances = memory_new(sight->phase_count, sizeof *sight->phase_advances);
     sight->grid = grid_make((uint32_t)world->rules.enter_radius_mm);
     return sight;
 }
@@ -37,7 +38,7 @@ void sight_destroy(sight_t **sight)
                       self->free_indexes.items, self->strays.items,   self->tasks.items,
                       self->keys.items,         self->order.items,    self->sorting.items,
                       self->spots.items,        self->measures.items, self->masks.items,
-                      self->cards.items,        self->tracks};
+                      self->cards.items,        self->tracks,         self->phase_advances};
     for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
     idmap_free(&self->departed);
     grid_free(&self->grid);

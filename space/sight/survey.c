@@ -1,9 +1,9 @@
 // Finds what one viewer may have to be told.
 //
 // Most listings have no news, and most subjects nearby are listed already. So a viewer that was
-// written one period ago runs over spots only: it examines the listings that are flagged or near
-// the edge of their tier, and looks for newcomers in the ring that they could have crossed since.
-// Any other viewer examines everything.
+// written when its phase last came round runs over spots only: it examines the listings that are
+// flagged or near the edge of their tier, and looks for newcomers in the ring that they could have
+// crossed since. Any other viewer examines everything.
 #include <math.h>
 #include <stdlib.h>
 
@@ -249,9 +249,10 @@ static int64_t approach_mm(const sight_t *sight, const viewer_t *viewer, vec3_t 
 {
     int64_t walked_mm = llabs((int64_t)here.x - viewer->written_mm.x) +
                         llabs((int64_t)here.z - viewer->written_mm.z);
-    bool in_step = viewer->writes && sight->tick - viewer->written_tick == sight->phase_count &&
-                   sight->repeated_advance <= viewer->written_advance && realm == viewer->realm &&
-                   viewer->leave_mm + walked_mm < SPOT_REACH_MM;
+    // Flags count advances, not ticks, so they also answer for whole periods that were skipped.
+    bool in_step = viewer->writes && viewer->written_advance == sight->previous_advance &&
+                   sight->advances - viewer->written_advance <= sight->phase_count &&
+                   realm == viewer->realm && viewer->leave_mm + walked_mm < SPOT_REACH_MM;
     return in_step ? walked_mm + (int64_t)STRIDE_MAX_MM * sight->phase_count : -1;
 }
 

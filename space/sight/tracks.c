@@ -152,9 +152,10 @@ void sight_advance(sight_t *sight, uint64_t tick, uint32_t overload)
     uint32_t elapsed_ticks = (uint32_t)min_u64(tick - sight->tick, UINT16_MAX);
     sight->overload = (uint32_t)min_u64(overload, OVERLOAD_MAX);
     sight->advances++;
-    if (tick == sight->tick) sight->repeated_advance = sight->advances;
     sight->tick = tick;
     sight->phase = (uint32_t)(tick % sight->phase_count);
+    sight->previous_advance = sight->phase_advances[sight->phase];
+    sight->phase_advances[sight->phase] = sight->advances;
     sight->strays.count = 0;
     sight->records.size = 0;
     buffer_extend(&sight->records, 1); // So that no change is at zero.

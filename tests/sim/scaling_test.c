@@ -181,11 +181,51 @@ static void a_space_cut_off_from_the_directory_gives_its_players_up_and_rejoins(
     sim_destroy(&sim);
 }
 
+static void check_phase(sim_client_t *client)
+{
+    uint64_t *last_tick = client->user, tick = roam_client_status(client->roam)->snapshot_tick;
+    assert_int_equal((tick - *last_tick) % 3, 0);
+    assert_in_range(tick - *last_tick, 0, 18);
+    *last_tick = tick;
+}
+
+static void a_starved_space_keeps_its_players_in_their_phases_and_recovers(void **state)
+{
+    (void)state;
+    sim_config_t config = sim_config(7, 1, 1);
+    sim_t *sim = sim_new(&config);
+    uint64_t last_ticks[12];
+    for (size_t i = 0; i < COUNT_OF(last_ticks); i++) {
+        char name[8];
+        snprintf(name, sizeof name, "p%zu", i);
+        sim_wander(sim_join_at(sim, name, NULL, 60, 60), (rect_t){30000, 30000, 90000, 90000});
+    }
+    sim_run_ms(sim, 1000);
+    for (size_t i = 0; i < COUNT_OF(last_ticks); i++) {
+        sim_client_t *client = sim->clients.items[i];
+        last_ticks[i] = roam_client_status(client->roam)->snapshot_tick;
+        client->user = &last_ticks[i];
+        client->after_frame = check_phase;
+    }
+    sim->excuses.sample_slack_mm = 3000; // Far tracks are shed.
+    for (uint64_t round = 0; round < 30; round++) {
+        sim_freeze(sim, sim_space(sim, 0), 70 + round * 5);
+        sim_run_ms(sim, 80 + round * 5);
+    }
+    sim_run_ms(sim, 1000);
+    assert_true(sim_figure(sim, "overruns_total") >= 60);
+    assert_true(sim_figure(sim, "overload") > 0);
+    SIM_UNTIL(sim, 10000, sim_figure(sim, "overload") == 0);
+    assert_in_range(tick_at(sim->now_us, 30) - space_scene(sim_space(sim, 0)->space)->tick, 0, 1);
+    sim_destroy(&sim);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_space_that_joins_takes_its_share_and_then_regions_stay_put),
         cmocka_unit_test(regions_follow_a_crowd),
+        cmocka_unit_test(a_starved_space_keeps_its_players_in_their_phases_and_recovers),
         cmocka_unit_test(several_spaces_drain_at_once_without_a_pause),
         cmocka_unit_test(players_play_on_within_two_seconds_of_the_planners_crash),
         cmocka_unit_test(play_and_crossings_go_on_while_the_directory_is_away),

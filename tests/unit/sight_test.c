@@ -435,6 +435,23 @@ static void overload_sheds_far_updates_and_keeps_the_near_exact(void **state)
     }
 }
 
+static void views_stay_exact_when_a_late_space_skips_ticks(void **state)
+{
+    troupe_t *troupe = *state;
+    add_crowd(troupe, 150, 80000);
+    for (size_t i = 1; i <= 8; i++) troupe_watch(troupe, &troupe->actors[i], false);
+    for (int i = 0; i < 600; i++) {
+        // Whole periods, as a space does, and then any number.
+        int64_t skipped = random_between(&troupe->random, 0, 3) * (i < 400 ? TROUPE_PERIOD : 1);
+        for (int64_t step = 0; step <= skipped; step++)
+            for (size_t k = 0; k < troupe->count; k++)
+                troupe_wander(troupe, &troupe->actors[k], 0, 80000);
+        troupe->tick += (uint64_t)skipped;
+        troupe_tick(troupe);
+    }
+    assert_true(troupe->actors[1].enters > 100 && troupe->actors[1].leaves > 50);
+}
+
 static void a_steady_tick_allocates_nothing(void **state)
 {
     troupe_t *troupe = *state;
@@ -483,6 +500,7 @@ int main(void)
         SCENE(a_64_kbit_client_among_1000_movers_has_the_near_fresh_and_none_starved),
         SCENE(on_a_tiny_budget_everyone_has_a_turn_and_nobody_flies_off),
         SCENE(overload_sheds_far_updates_and_keeps_the_near_exact),
+        SCENE(views_stay_exact_when_a_late_space_skips_ticks),
         SCENE(a_steady_tick_allocates_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
