@@ -3,6 +3,7 @@
 #include "tools/bots/checker.h"
 
 enum { VIEWER, RUNNER, STEP_MM = 167, FIRST_TICK = 1000, FAULT_STEP = 150, STEPS = 300 };
+enum { TURN_STEP = FAULT_STEP + 2 };
 
 typedef struct {
     int32_t apart_mm;
@@ -12,12 +13,17 @@ typedef struct {
     int32_t aside_mm;
     uint32_t older_steps;
     bool hidden, doubled, blinks, stalls, put_off;
-    bool teleports; // The runner learns of it two snapshots later.
+    bool turns_round; // And runs back a little to the side, where a space guesses it wrongly once.
+    bool teleports;   // The runner learns of it two snapshots later.
 } story_t;
 
 static footing_t footing_at(const story_t *story, uint32_t bot, uint32_t step)
 {
     vec3_t position_mm = {(int32_t)step * STEP_MM, 0, (int32_t)bot * story->apart_mm};
+    if (story->turns_round && bot == RUNNER && step > TURN_STEP) {
+        position_mm.x = (2 * TURN_STEP - (int32_t)step) * STEP_MM;
+        position_mm.z += 130;
+    }
     return (footing_t){100 + bot, 0, step, FIRST_TICK + step, position_mm};
 }
 
@@ -27,6 +33,7 @@ static void show(checker_t *checker, lens_t *lens, const story_t *story, uint32_
     uint32_t reached = fault->stalls ? FAULT_STEP : step;
     footing_t runner = footing_at(story, RUNNER, reached - fault->older_steps);
     runner.position_mm.z += fault->aside_mm;
+    if (fault->turns_round && step == FAULT_STEP + 6) runner.position_mm.z -= 240;
     uint64_t tick = FIRST_TICK + step;
     sighting_t seen = {runner.entity, RUNNER, runner.position_mm, tick - fault->put_off, false};
     sighting_t sightings[] = {seen, seen};
@@ -73,6 +80,7 @@ static void what_the_promise_allows_is_no_error(void **state)
     assert_int_equal(tell((story_t){.aside_mm = 30}), 0);
     assert_int_equal(tell((story_t){.older_steps = 3}), 0);
     assert_int_equal(tell((story_t){.stalls = true}), 0);
+    assert_int_equal(tell((story_t){.turns_round = true}), 0);
     assert_int_equal(tell((story_t){.aside_mm = 900, .put_off = true}), 0);
     assert_int_equal(tell((story_t){.apart_mm = 52000, .hidden = true, .blinks = true}), 0);
     assert_int_equal(tell((story_t){.view_cap = 1, .hidden = true, .blinks = true}), 0);

@@ -332,13 +332,20 @@ static bool judge_position(const inspection_t *inspection, uint32_t bot, const s
     double tolerance_mm =
         ROUNDING_MM + tolerances_mm[tier_at(stretch_farthest_mm(inspection->own, stretch))];
     memo_t *memo = &inspection->lens->memos[bot];
+    // What was shown may have been an earlier input, repeated.
+    stretch_t onwards = stretch;
+    onwards.first = (uint32_t)max_u64(stretch.first, excess_u64(memo->reached, TRAIL_REPEATS_MAX));
     if (!stretch_match(&stretch, sighting->position_mm, tolerance_mm)) {
         suspect(checker, FLAW_MISPLACED, inspection->viewer, bot, sighting);
         return true;
     }
-    // What was shown may have been an earlier input, repeated.
-    if (stretch.last + TRAIL_REPEATS_MAX < memo->reached)
-        suspect(checker, FLAW_STEPPED_BACK, inspection->viewer, bot, sighting);
+    if (stretch.last + TRAIL_REPEATS_MAX < memo->reached) {
+        // A bot that has turned round passes its own trail, and the best fit may be the wrong leg.
+        if (stretch_match(&onwards, sighting->position_mm, tolerance_mm))
+            stretch = onwards;
+        else
+            suspect(checker, FLAW_STEPPED_BACK, inspection->viewer, bot, sighting);
+    }
     memo->reached = stretch.last < memo->reached ? stretch.first
                                                  : (uint32_t)max_u64(memo->reached, stretch.first);
     return true;
