@@ -4,7 +4,7 @@ include "rows";
 def parts: {gateway: "#2b6cb0", spaces: "#dd8a1e", redis: "#b8403a", floor: "#8a929c"};
 
 def bar($name; $title):
-    named($name) | map(select([faults] == [])) | group_by(.players)[]
+    named($name) | map(select(counts)) | group_by(.players)[]
     | {title: "\($title), \(.[0].players)", costs: (
         if $name == "floor" then {floor: (map(.us_per_player_s) | median)}
         else . as $runs | [("gateway", "spaces", "redis") as $part
@@ -16,7 +16,7 @@ def box($x; $y; $width; $height):
 
 def plot:
     [bar("floor"; "The floor"), bar("unbatched"; "Each input its own packet"), bar("batched"; "Batched"),
-     bar("curve"; "With CURVE"), bar("tls"; "With TLS"), bar("erratic"; "Erratic"), bar("crowd"; "Crowd"),
+     bar("plain"; "Batched"), bar("curve"; "With CURVE"), bar("tls"; "With TLS"), bar("erratic"; "Erratic"), bar("crowd"; "Crowd"),
      bar("spaces_1"; "1 space"), bar("spaces_8"; "8 spaces"), bar("capacity"; "2 spaces")]
     | (460 / (map(.costs | add) | max // 1)) as $scale
     | "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 740 \(60 + 24 * length)' font-family='sans-serif' font-size='13'>",

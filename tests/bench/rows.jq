@@ -10,9 +10,13 @@ def cost($part): (.after.cpu_s[$part] - .before.cpu_s[$part]) * 1e6 / window_s /
 def cost: cost("gateway") + cost("spaces") + cost("redis");
 
 # Why a run does not count, if it does not. A cluster that skips work must not look cheap.
-def bots_faults:
+def broken_promises:
     if .ok | not then "a promise broke or bots were left out"
     elif .sightings_judged == 0 then "no view was checked"
+    else empty end;
+
+def bots_faults:
+    if [broken_promises] != [] then broken_promises
     elif .standing_percent > 5 then "bots stood for \(.standing_percent)% of the time"
     elif .bots_late_p99_ms > 100 or .resyncs > .bots / 100 then "the bots ran late"
     else empty end;
@@ -26,9 +30,11 @@ def faults:
         (.bots | bots_faults),
         (select(.after.overruns - .before.overruns > 0.03 * 30 * window_s * .spaces)
             | "spaces skipped ticks")
-    else .bots, .residents, .newcomers | values | bots_faults end;
+    # Newcomers that run late can only make their logins look slower.
+    else (.bots, .residents | values | bots_faults), (.newcomers | values | broken_promises) end;
 
-def holds: [faults] == [] and .bots.snapshot_gap_p99_ms < 150;
+def counts: [faults] == [];
+def holds: counts and .bots.snapshot_gap_p99_ms < 150;
 
 # `judge` takes a list of runs for each name to {figure, met}. Runs that do not count are left out,
 # and the row is void if they are most of a name's.
@@ -36,7 +42,7 @@ def row($names; $measure; $target; judge):
     .percent as $percent
     | [named($names[])]
     | select(all(length > 0))
-    | map(map(select([faults] == []))) as $sound
+    | map(map(select(counts))) as $sound
     | {$measure, $target} +
         if [., $sound] | transpose | any((.[1] | length) * 2 < (.[0] | length))
         then {figure: "does not count: \([.[][] | faults][0])", verdict: "void"}
@@ -52,6 +58,11 @@ def against_floor($most):
 def surcharge($part):
     map(map(cost($part)) | median) as [$with, $without]
     | "\($part) \($without | round) to \($with | round)";
+
+# A target says nothing of a run with fewer players than it names.
+def sized($players; judge):
+    .[0][0].players as $had | judge
+    | if $had < $players then del(.met) | .figure += ", with \($had) players" else . end;
 
 def bytes_down($most):
     .[0] | map(.bots) | max_by(.bytes_down_per_client_s)
@@ -80,26 +91,28 @@ def capacity:
 def rows: [
     row(["unbatched", "floor"]; "CPU, each input its own packet"; "1.5 x the floor"; against_floor(1.5)),
     row(["batched", "floor"]; "CPU, inputs batched"; "1.1 x the floor"; against_floor(1.1)),
-    row(["curve", "batched"]; "CPU with CURVE"; "";
+    row(["curve", "plain"]; "CPU with CURVE"; "";
         {figure: "\(surcharge("gateway")), \(surcharge("spaces")) µs per player-second"}),
-    row(["tls", "batched"]; "CPU with TLS"; ""; {figure: "\(surcharge("gateway")) µs per player-second"}),
+    row(["tls", "plain"]; "CPU with TLS"; ""; {figure: "\(surcharge("gateway")) µs per player-second"}),
     capacity,
     row(["batched"]; "Bytes down, open"; "1,000 B/s"; bytes_down(1000)),
-    row(["erratic"]; "Bytes down, erratic"; "2,000 B/s"; bytes_down(2000)),
+    row(["erratic"]; "Bytes down, erratic"; "2,000 B/s"; sized(2000; bytes_down(2000))),
     row(["exact_open", "exact_erratic"]; "Worst error of decoded samples"; "30, 100, 300 mm";
         [.[][].error_mean_max_mm | map(.[1])] | transpose | map(max) | errors),
     row(["batched"]; "Error from end to end, open, p99"; "30, 100, 300 mm"; errors_end_to_end),
-    row(["erratic"]; "Error from end to end, erratic, p99"; "30, 100, 300 mm"; errors_end_to_end),
-    row(["crowd"]; "Crowd: bytes down"; "8,000 B/s"; bytes_down(8000)),
-    row(["crowd", "exact_crowd"]; "Crowd: nearest 30, and oldest"; "none off, 2 s";
-        .[1][0] as $exact | ([.[0][0].bots.stale_max_ms / 1000, $exact.age_max_s] | max) as $age_s
-        | {figure: "\($exact.nearest_missed_percent)% out of tolerance, \($age_s | fixed(1)) s",
-           met: ($exact.nearest_missed_percent == 0 and $age_s <= 2)}),
+    row(["erratic"]; "Error from end to end, erratic, p99"; "30, 100, 300 mm";
+        sized(2000; errors_end_to_end)),
+    row(["exact_crowd"]; "Crowd, replication alone"; "8,000 B/s; none off; 2 s";
+        .[0][0]
+        | {figure: "views of \(.view_bytes_per_s) B/s; \(.nearest_missed_percent)% of the nearest 30 off; \(.age_max_s | fixed(1)) s",
+           met: (.view_bytes_per_s <= 8000 and .nearest_missed_percent == 0 and .age_max_s <= 2)}),
+    row(["crowd"]; "Crowd, on a cluster"; "8,000 B/s; 2 s";
+        sized(2000; (.[0][0].bots.stale_max_ms / 1000) as $age_s | bytes_down(8000)
+            | .figure += "; \($age_s | fixed(1)) s" | .met = (.met and $age_s <= 2))),
     row(["cores_few", "cores_many"]; "Space core, 5,000 to 50,000"; "1.5 x";
         map(map(.space_us_per_player_s) | median) | growth(1.5)),
     row(["spaces_1", "spaces_8"]; "From 1 space to 8"; "1.3 x on open 5,000";
-        .[0][0].players as $players | map(.[0] | cost) | growth(1.3)
-        | .figure += ", on open \($players)" | if $players < 5000 then del(.met) else . end),
+        sized(5000; map(.[0] | cost) | growth(1.3))),
     row(["batched"]; "Server memory per player"; "32 kB";
         .[0] | map((.after.memory_bytes - .idle.memory_bytes) / .players / 1000) | max
         | {figure: "\(fixed(1)) kB", met: (. <= 32)}),

@@ -8,7 +8,7 @@ usage() {
 Usage: tests/bench/run.sh [FLAGS] [GROUP...]
 
 Builds what it needs, runs the benchmarks on loopback and prints a table. All groups take about
-eight minutes, and need a quiet machine. Exits 1 if a run did not count; a missed target is only
+ten minutes, and need a quiet machine. Exits 1 if a run did not count; a missed target is only
 shown. docs/performance.md has the method.
 
   cpu        CPU against the floor, bytes, memory and handovers, on open 2,000
@@ -65,29 +65,43 @@ wants() { ((${#wanted[@]} == 0)) || [[ -n ${wanted[$1]:-} ]]; }
 share() { echo $(($1 * option[percent] / 100)); }
 
 # In turns, since what the neighbours do to this machine changes from minute to minute.
-run_turns() {
+run_cpu() {
     local players round
     players=$(share 2000)
     for ((round = 1; round <= option[rounds]; round++)); do
-        if wants cpu; then
-            play unbatched open "$players" 2 --no-batch
-            run_program floor floor "$players" 4
-        fi
+        play unbatched open "$players" 2 --no-batch
+        run_program floor floor "$players" 4
         play batched open "$players" 2
-        wants crypto || continue
-        ROAM_CLUSTER_KEY=$(openssl rand -hex 16) play curve open "$players" 2
-        make_certificate
-        # The handshakes take some seconds.
-        settle_s=10 ROAM_TLS_CERT=$work/tls.pem play tls open "$players" 2 --tls-ca "$work/tls.pem"
     done
+}
+
+# With half the players, since the bots pay for TLS too.
+run_crypto() {
+    local players round
+    players=$(share 1000)
+    make_certificate
+    for ((round = 1; round <= option[rounds]; round++)); do
+        play plain open "$players" 2
+        ROAM_CLUSTER_KEY=$(openssl rand -hex 16) play curve open "$players" 2
+        # The handshakes take some seconds.
+        settle_s=6 ROAM_TLS_CERT=$work/tls.pem play tls open "$players" 2 --tls-ca "$work/tls.pem"
+    done
+}
+
+last_run() { tail -n 1 "$work/runs" | jq -e -L "$here" "include \"rows\"; $1" >/dev/null; }
+
+# play_or_halve WORKLOAD SPACES: 2,000 players, or 1,000 if that run does not count.
+play_or_halve() {
+    play "$1" "$1" "$(share 2000)" "$2"
+    last_run counts || play "$1" "$1" "$(share 1000)" "$2"
 }
 
 run_views() {
     run_program exact_open sight --json open "$(share 2000)" 10
     run_program exact_erratic sight --json erratic "$(share 2000)" 10
     run_program exact_crowd sight --json crowd "$(share 2000)" 3
-    play erratic erratic "$(share 2000)" 2
-    settle_s=10 play crowd crowd "$(share 2000)" 1
+    play_or_halve erratic 2
+    settle_s=10 play_or_halve crowd 1
 }
 
 run_cores() {
@@ -99,14 +113,14 @@ run_cores() {
 # On a machine that does not hold 5,000, only a smaller run can count.
 run_spaces() {
     local players
-    players=$(share $((held && held < 5000 ? 2000 : 5000)))
+    players=$(share $((held && held < 5000 ? held * 3 / 4 : 5000)))
     settle_s=8 play spaces_1 open "$players" 1
     settle_s=8 play spaces_8 open "$players" 8
 }
 
 holds() {
     window_s=10 play capacity open "$(share "$1")" 2
-    tail -n 1 "$work/runs" | jq -e -L "$here" 'include "rows"; holds' >/dev/null && held=$1
+    last_run holds && held=$1
 }
 
 # Upwards from the target while it holds, or else downwards until it does.
@@ -115,7 +129,7 @@ run_capacity() {
     if holds 5000; then
         for players in 6000 7000 8000 10000 13000 16000; do holds "$players" || break; done
     else
-        for players in 4000 3000 2000 1000; do ! holds "$players" || break; done
+        for players in 4000 3000 2500 2000 1000; do ! holds "$players" || break; done
     fi
 }
 
@@ -156,9 +170,8 @@ run_overload() {
 
 measure() {
     build_programs
-    if wants cpu || wants crypto; then run_turns; fi
     local group
-    for group in capacity spaces views logins overload cores; do
+    for group in cpu crypto capacity spaces views logins overload cores; do
         if wants "$group"; then "run_$group"; fi
     done
     jq -s --argjson cores "$(nproc)" --argjson percent "${option[percent]}" --argjson seconds "$SECONDS" \

@@ -125,9 +125,10 @@ static void run_slice(swarm_t *swarm)
 static bool launch_bots(swarm_t *swarm, uint64_t now_us, failure_t *failure)
 {
     const swarm_options_t *options = &swarm->options;
-    uint64_t due = min_u64(options->count, swarm->launched + LAUNCHES_PER_SLICE);
+    uint64_t due = options->count;
     if (options->logins_per_s)
-        due = min_u64(due, 1 + (now_us - swarm->began_us) * options->logins_per_s / US_PER_S);
+        due = min_u64(min_u64(due, swarm->launched + LAUNCHES_PER_SLICE),
+                      1 + (now_us - swarm->began_us) * options->logins_per_s / US_PER_S);
     for (; swarm->launched < due; swarm->launched++)
         if (!bot_launch(&swarm->bots[swarm->launched], now_us, failure)) return false;
     return true;
