@@ -83,17 +83,17 @@ run_crypto() {
     for ((round = 1; round <= option[rounds]; round++)); do
         play plain open "$players" 2
         ROAM_CLUSTER_KEY=$(openssl rand -hex 16) play curve open "$players" 2
-        # The handshakes take some seconds.
-        settle_s=6 ROAM_TLS_CERT=$work/tls.pem play tls open "$players" 2 --tls-ca "$work/tls.pem"
+        # A handshake costs the bots some milliseconds, and must not fall into the window.
+        logins_per_s=100 ROAM_TLS_CERT=$work/tls.pem play tls open "$players" 2 --tls-ca "$work/tls.pem"
     done
 }
 
 last_run() { tail -n 1 "$work/runs" | jq -e -L "$here" "include \"rows\"; $1" >/dev/null; }
 
-# play_or_halve WORKLOAD SPACES: 2,000 players, or 1,000 if that run does not count.
+# play_or_halve WORKLOAD SPACES FLAG...: 2,000 players, or 1,000 if that run does not count.
 play_or_halve() {
-    play "$1" "$1" "$(share 2000)" "$2"
-    last_run counts || play "$1" "$1" "$(share 1000)" "$2"
+    play "$1" "$1" "$(share 2000)" "${@:2}"
+    last_run counts || play "$1" "$1" "$(share 1000)" "${@:2}"
 }
 
 run_views() {
@@ -101,7 +101,7 @@ run_views() {
     run_program exact_erratic sight --json erratic "$(share 2000)" 10
     run_program exact_crowd sight --json crowd "$(share 2000)" 3
     play_or_halve erratic 2
-    settle_s=10 play_or_halve crowd 1
+    settle_s=10 play_or_halve crowd 1 --inspect 8 # Each view is seven times as large.
 }
 
 run_cores() {
@@ -113,7 +113,7 @@ run_cores() {
 # On a machine that does not hold 5,000, only a smaller run can count.
 run_spaces() {
     local players
-    players=$(share $((held && held < 5000 ? held * 3 / 4 : 5000)))
+    players=$(share $((held && held < 5000 ? 1500 : 5000)))
     settle_s=8 play spaces_1 open "$players" 1
     settle_s=8 play spaces_8 open "$players" 8
 }
