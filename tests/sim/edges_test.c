@@ -208,12 +208,13 @@ static bytes_t stored_record(const sim_t *sim, const sim_client_t *client)
 }
 
 // A fighter that is no fighter, and field 999 of a later release.
-static void add_strange_fields(sim_t *sim, const sim_client_t *alice)
+static const uint8_t STRANGE_FIELDS[] = {0xca, 0x01, 3, 0x0a, 1, 'c', 0xb8, 0x3e, 42};
+
+static void add_fields(sim_t *sim, const sim_client_t *alice, bytes_t extra)
 {
-    static const uint8_t extra[] = {0xca, 0x01, 3, 0x0a, 1, 'c', 0xb8, 0x3e, 42};
     buffer_t record = {0}, stored = {0};
     buffer_assign(&record, stored_record(sim, alice));
-    buffer_append(&record, extra, sizeof extra);
+    buffer_append(&record, extra.data, extra.size);
     stored_wrap(&stored, buffer_bytes(&record));
     directory_model_overwrite_record(sim->directory, "guest:alice", buffer_bytes(&stored));
     buffer_free(&record);
@@ -228,7 +229,7 @@ static void what_a_space_has_no_use_for_stays_in_the_record(void **state)
     log_out(sim, alice);
     sim_run_ms(sim, 11000);
 
-    add_strange_fields(sim, alice);
+    add_fields(sim, alice, (bytes_t){STRANGE_FIELDS, sizeof STRANGE_FIELDS});
 
     alice = log_in(sim, "alice");
     sim_walk_to(alice, 136, 60);
@@ -244,16 +245,15 @@ static void what_a_space_has_no_use_for_stays_in_the_record(void **state)
     sim_destroy(&sim);
 }
 
-static void a_record_whose_fighter_cannot_be_read_is_left_alone(void **state)
+static void refuse_a_record_with(bytes_t damage)
 {
-    (void)state;
     sim_config_t config = sim_config(3, 1, 1);
     config.world = arena_world(MOVEMENT_MODE_INPUT);
     sim_t *sim = sim_new(&config);
     sim_client_t *alice = log_in(sim, "alice");
     log_out(sim, alice);
     sim_run_ms(sim, 11000);
-    add_strange_fields(sim, alice);
+    add_fields(sim, alice, damage);
     uint64_t before = hash_bytes(stored_record(sim, alice));
 
     sim_client_t *again = sim_add_client(sim, "alice", NULL);
@@ -262,6 +262,14 @@ static void a_record_whose_fighter_cannot_be_read_is_left_alone(void **state)
     sim_run_ms(sim, 6000);
     assert_int_equal(hash_bytes(stored_record(sim, alice)), before);
     sim_destroy(&sim);
+}
+
+static void a_record_whose_fighter_or_script_data_cannot_be_read_is_left_alone(void **state)
+{
+    (void)state;
+    static const uint8_t script_data[] = {0xda, 0x01, 3, 0x0a, 1, 0xff};
+    refuse_a_record_with((bytes_t){STRANGE_FIELDS, sizeof STRANGE_FIELDS});
+    refuse_a_record_with((bytes_t){script_data, sizeof script_data});
 }
 
 static int sessions_open;
@@ -395,7 +403,7 @@ int main(void)
         cmocka_unit_test(resuming_again_and_again_leaves_no_decoy_standing),
         cmocka_unit_test(a_storm_of_logins_loses_nothing_and_leaves_nothing_behind),
         cmocka_unit_test(what_a_space_has_no_use_for_stays_in_the_record),
-        cmocka_unit_test(a_record_whose_fighter_cannot_be_read_is_left_alone),
+        cmocka_unit_test(a_record_whose_fighter_or_script_data_cannot_be_read_is_left_alone),
         cmocka_unit_test(features_hear_of_the_end_of_a_login_that_was_abandoned),
         cmocka_unit_test(a_guest_keeps_its_name_while_it_waits_for_a_space),
         cmocka_unit_test(the_slowest_rates_keep_the_promises),

@@ -86,13 +86,6 @@ static void print_map(const world_t *world, uint32_t index)
     printf("; %u bytes to send\n", rules->blob_size);
 }
 
-static void print_spawners(const world_t *world)
-{
-    size_t count = world->spawners.count, npcs = 0;
-    for (size_t i = 0; i < count; i++) npcs += world->spawners.items[i].count;
-    if (count) printf("  spawners  %zu, with %zu NPC%s\n", count, npcs, plural(npcs));
-}
-
 static void print_world(const char *path, const world_t *world)
 {
     printf("%s: ok\n", path);
@@ -102,7 +95,6 @@ static void print_world(const char *path, const world_t *world)
     print_rules(world);
     print_game(world);
     print_combat(&world->rules.combat);
-    print_spawners(world);
     for (uint32_t i = 0; i < world->rules.map_count; i++) print_map(world, i);
 }
 
