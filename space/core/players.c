@@ -97,7 +97,9 @@ static void move_player(scene_t *scene, entity_t *entity, uint64_t elapsed)
     const member_t *member = scene->member;
     const peer_t *gateway = peers_reachable(&member->peers, authority->player->gateway);
     bool quiet = !gateway || member->now_us - gateway->heard_at_us > GATEWAY_QUIET_US;
-    if (authority->hold != HOLD_ACTIVE || quiet)
+    // Any silent player may be one whose resume is waiting for the directory.
+    bool resumes_wait = member->directory_away || member->directory_settling;
+    if (authority->hold != HOLD_ACTIVE || quiet || resumes_wait)
         move_certify(scene, &authority->mover, elapsed);
     else if (elapsed > 1)
         move_certify(scene, &authority->mover, elapsed - 1);

@@ -108,6 +108,25 @@ static void a_leaving_player_takes_effects_for_as_long_as_it_acts(void **state)
     sim_destroy(&sim);
 }
 
+static void a_resume_that_waits_for_the_directory_in_mid_jump_is_not_corrected(void **state)
+{
+    (void)state;
+    sim_config_t config = sim_config(2, 1, 2);
+    sim_t *sim = sim_new(&config);
+    sim_client_t *alice = log_in(sim, "alice");
+    sim_cut_directory(sim, NULL, 2000);
+    sim_run_ms(sim, 1000);
+    alice->input.buttons = ROAM_BUTTON_JUMP;
+    SIM_UNTIL(sim, 1000, sim_entity(sim, alice)->authority->mover.body.position_mm.y > 0);
+    sim_drop_connection(sim, alice, true);
+    uint64_t dropped_us = sim->now_us;
+    SIM_UNTIL(sim, 10000, alice->events[ROAM_EVENT_RESUMED]);
+    assert_true(sim->now_us - dropped_us > (uint64_t)BURST_ALLOWANCE_MS * US_PER_MS);
+    sim_settle(sim);
+    assert_int_equal(alice->events[ROAM_EVENT_CORRECTED], 0);
+    sim_destroy(&sim);
+}
+
 static void logging_in_again_does_not_break_a_fall(void **state)
 {
     (void)state;
@@ -399,6 +418,7 @@ int main(void)
         cmocka_unit_test(a_kick_is_not_shaken_off_by_resuming),
         cmocka_unit_test(a_logout_is_not_taken_back_by_resuming),
         cmocka_unit_test(a_leaving_player_takes_effects_for_as_long_as_it_acts),
+        cmocka_unit_test(a_resume_that_waits_for_the_directory_in_mid_jump_is_not_corrected),
         cmocka_unit_test(logging_in_again_does_not_break_a_fall),
         cmocka_unit_test(resuming_again_and_again_leaves_no_decoy_standing),
         cmocka_unit_test(a_storm_of_logins_loses_nothing_and_leaves_nothing_behind),
