@@ -245,6 +245,7 @@ static void measure_snapshot(bot_t *bot, const roam_figures_t *figures, bool han
     if (bot->snapshot_us && bot->swarm->measuring) {
         uint64_t gap_ms = (now_us - bot->snapshot_us + US_PER_MS / 2) / US_PER_MS;
         tally_add(&measures->gap_ms, gap_ms);
+        bot->swarm->recent_gap_ms = max_u64(bot->swarm->recent_gap_ms, gap_ms);
         if (handed_over) tally_add(&measures->handover_gap_ms, gap_ms);
         measures->played_us += now_us - bot->snapshot_us;
         measures->bytes_down += figures->bytes_received - bot->bytes_down;

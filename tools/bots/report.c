@@ -42,11 +42,12 @@ void report_progress(swarm_t *swarm, uint64_t now_us)
     fprintf(stderr,
             "roam bots: %3" PRIu64 " s, %u of %u playing, %.0f in view, %" PRIu64
             " handovers, %" PRIu64 " disconnects, %" PRIu64 " corrections, %" PRIu64
-            " inputs lost, %" PRIu64 " view errors\n",
+            " inputs lost, %" PRIu64 " view errors, longest gap %" PRIu64 " ms\n",
             (now_us - swarm->began_us) / US_PER_S, swarm_count_playing(swarm), swarm->options.count,
             ratio(swarm->measures.in_view, swarm->measures.snapshots), sum.handovers,
             swarm->disconnects, sum.corrections, sum.inputs_lost,
-            count_flaws(checker_findings(swarm->checker)));
+            count_flaws(checker_findings(swarm->checker)), swarm->recent_gap_ms);
+    swarm->recent_gap_ms = 0;
     if (swarm->trouble.text[0] && swarm_count_playing(swarm) < swarm->launched)
         fprintf(stderr, "roam bots: %s\n", swarm->trouble.text);
 }

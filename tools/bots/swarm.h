@@ -69,6 +69,7 @@ struct swarm {
     uint64_t disconnects, logged_out;
     tally_t login_ms;
     uint64_t last_login_us;
+    uint64_t recent_gap_ms; // The longest since the last progress line.
     measures_t measures;
     brawls_t brawls;
     failure_t trouble; // The latest reason for a lost or refused connection.
