@@ -90,6 +90,18 @@ static void note_handover(scene_t *scene, const Roam__Attach *attach, const char
     ++*scene_figure(scene, "handovers_total");
 }
 
+// A silent space's players may not have turned up elsewhere yet, and we may never have had their
+// ghosts.
+static bool is_a_space_silent(const peers_t *peers)
+{
+    for (size_t i = 0; i < peers->all.count; i++) {
+        const peer_t *peer = peers->all.items[i];
+        if (peer->role == ROAM__ROLE__ROLE_SPACE && !peer->reachable && !peer->departed)
+            return true;
+    }
+    return false;
+}
+
 static void take_over(ground_t *ground, entity_t *entity, const peer_t *gateway,
                       const Roam__Attach *attach, const Roam__Record *record)
 {
@@ -112,7 +124,8 @@ static void take_over(ground_t *ground, entity_t *entity, const peer_t *gateway,
     const rules_t *rules = &scene->world->rules;
     uint32_t region = region_at(rules, authority->mover.map, authority->mover.body.position_mm);
     bool handover = attach->cause == ROAM__ATTACH__CAUSE__HANDOVER;
-    player->view_may_be_partial = !handover || !ground->regions[region].ready;
+    player->view_may_be_partial =
+        !handover || !ground->regions[region].ready || is_a_space_silent(&scene->member->peers);
     if (handover) {
         char name[REGION_NAME_SIZE];
         region_name(rules, region, name);

@@ -181,6 +181,29 @@ static void a_space_cut_off_from_the_directory_gives_its_players_up_and_rejoins(
     sim_destroy(&sim);
 }
 
+// The new space has never had bob's ghost, and his gateway is slow to attach him again.
+static void a_handover_just_after_a_crash_keeps_the_dead_spaces_players_in_view(void **state)
+{
+    (void)state;
+    sim_t *sim = sim_new_pinned(sim_config(8, 0, 2));
+    sim_client_t *alice = sim_join_at(sim, "alice", NULL, 136, 60);
+    sim_client_t *bob = sim_join_at(sim, "bob", NULL, 120, 60);
+    assert_ptr_not_equal(alice->gateway, bob->gateway);
+    sim_run_ms(sim, 1000);
+    uint32_t left = alice->events[ROAM_EVENT_LEFT];
+
+    sim_crash(sim, sim_owner(sim, bob));
+    sim_freeze(sim, bob->gateway, 2500);
+    sim_run_ms(sim, 100);
+    sim_node_t *newcomer = sim_add_space(sim);
+    directory_model_set_pin(sim->directory, "plain:1:0", "s4");
+    SIM_UNTIL(sim, 2300, sim_owner(sim, alice) == newcomer);
+    sim_run_ms(sim, 5000);
+    assert_int_equal(alice->events[ROAM_EVENT_LEFT], left);
+    assert_non_null(roam_client_find(alice->roam, bob->entity));
+    sim_destroy(&sim);
+}
+
 static void check_phase(sim_client_t *client)
 {
     uint64_t *last_tick = client->user, tick = roam_client_status(client->roam)->snapshot_tick;
@@ -225,6 +248,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_space_that_joins_takes_its_share_and_then_regions_stay_put),
         cmocka_unit_test(regions_follow_a_crowd),
+        cmocka_unit_test(a_handover_just_after_a_crash_keeps_the_dead_spaces_players_in_view),
         cmocka_unit_test(a_starved_space_keeps_its_players_in_their_phases_and_recovers),
         cmocka_unit_test(several_spaces_drain_at_once_without_a_pause),
         cmocka_unit_test(players_play_on_within_two_seconds_of_the_planners_crash),
