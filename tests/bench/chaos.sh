@@ -166,9 +166,13 @@ if ((status != 0 || crashes != 0)); then
     tail -n 30 "$work"/*.log >&2
 fi
 
-report=$(jq --argjson first "${first:-$last}" --argjson last "$last" --argjson events "$events" \
+# All bots start in one crowd, which takes several times the CPU of the rest of the run.
+later_pause_ms=$(awk '/longest gap/ && $3 > 60 && $(NF - 1) > most { most = $(NF - 1) }
+    END { print most + 0 }' "$work/bots.log")
+report=$(jq --argjson later_pause_ms "$later_pause_ms" --argjson first "${first:-$last}" --argjson last "$last" --argjson events "$events" \
     --argjson crashes "$crashes" --argjson seed "${option[seed]}" --argjson seconds "$SECONDS" \
-    '{$seed, $seconds, $events, $crashes, longest_pause_ms: .snapshot_gap_max_ms, inputs_lost,
+    '{$seed, $seconds, $events, $crashes, longest_pause_ms: .snapshot_gap_max_ms,
+      longest_after_first_minute_ms: $later_pause_ms, inputs_lost,
       corrections, view_errors, disconnects, connected, handovers,
       memory_mib: {first: $first, last: $last}}' "$work/bots.json")
 if $json; then
