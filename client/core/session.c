@@ -42,8 +42,8 @@ void session_end(roam_client_t *client, roam_reason_t reason, const char *text, 
     } else if (reason == ROAM_REASON_SESSION_ENDED) {
         event.type = ROAM_EVENT_SESSION_ENDED;
         session->secret.size = 0;
-        client->link.retry_us =
-            client->now_us; // The server is there, and nothing is being retried.
+        // The server is there, and nothing is being retried.
+        client->link.retry_us = client->now_us;
         others_clear(&client->others, &client->events);
     }
     client->figures.interruptions += retry;

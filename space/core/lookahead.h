@@ -23,20 +23,14 @@ static inline void lookahead_level(const entity_t *entity, unsigned level)
     }
 }
 
-// For a loop that is at `index` of `entities`, and goes up (1) or down (-1).
-static inline void lookahead(entity_t *const *entities, size_t count, size_t index, int direction,
-                             unsigned levels)
-{
-#pragma GCC unroll 4
-    for (unsigned level = 0; level < levels; level++) {
-        size_t ahead = index + (size_t)direction * LOOKAHEAD_STRIDE * (LOOKAHEAD_LEVELS - level);
-        if (ahead < count) lookahead_level(entities[ahead], level);
-    }
-}
-
+// For a loop that is at `index` of the held entities, and goes up (1) or down (-1).
 static inline void lookahead_held(const scene_t *scene, size_t index, int direction)
 {
-    lookahead(scene->held.items, scene->held.count, index, direction, LOOKAHEAD_LEVELS);
+#pragma GCC unroll 4
+    for (unsigned level = 0; level < LOOKAHEAD_LEVELS; level++) {
+        size_t ahead = index + (size_t)direction * LOOKAHEAD_STRIDE * (LOOKAHEAD_LEVELS - level);
+        if (ahead < scene->held.count) lookahead_level(scene->held.items[ahead], level);
+    }
 }
 
 // For messages about these entities, which are about to be read. Unknown ids do no harm.
